@@ -1,0 +1,187 @@
+//! The host's side of the prelude's `host(name, ...args)`, for every runtime.
+//!
+//! A script that took over its engine could send anything here, so nothing is taken on trust.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use serde::Deserialize;
+use serde::de::value::{Error as NameError, StrDeserializer};
+use serde_json::Value;
+
+use crate::script::locate;
+use crate::{Allowance, Command, Delivery, End, Event, Failure, Level, Limits, LogLine, Step};
+
+/// The longest error message that is kept, in bytes.
+const MAX_MESSAGE: usize = 16 << 10;
+
+/// The result of a call to the host.
+pub(crate) enum Answer {
+    Nothing,
+    Bytes(Vec<u8>),
+    /// The runtime passes this request to the [`crate::Reader`], and returns its text.
+    Read(String),
+    /// The run has ended; the runtime stops the script at once.
+    Halt,
+}
+
+/// Collects one step of a script.
+pub(crate) struct Bridge {
+    file: String,
+    seed: u128,
+    limits: Limits,
+    left: Allowance,
+    step: Step,
+}
+
+impl Bridge {
+    pub fn new(file: &str, seed: u128, limits: Limits) -> Self {
+        let left = Allowance { cpu: limits.cpu, calls: 0, bytes: 0, log: 0 };
+        Self { file: file.into(), seed, limits, left, step: Step::default() }
+    }
+
+    /// Begins a step, and gives the arguments for the prelude's `deliver`.
+    pub fn begin(&mut self, delivery: Delivery) -> Vec<String> {
+        self.left = delivery.allowance;
+        match delivery.event {
+            Event::Start(input) => vec!["start".into(), json(delivery.scope), json(input)],
+            Event::Resolve(id, value) => vec!["resolve".into(), id.to_string(), json(value)],
+            Event::Reject(id, why) => {
+                vec!["reject".into(), id.to_string(), why.code.clone(), why.message.clone()]
+            }
+            Event::Timer(id) => vec!["timer".into(), id.to_string()],
+        }
+    }
+
+    /// Ends the step. `stopped` is why the runtime cut it short, unless [`Answer::Halt`] was.
+    pub fn finish(&mut self, stopped: Option<Failure>) -> Step {
+        let mut step = std::mem::take(&mut self.step);
+        step.end = step.end.or(stopped.map(End::from));
+        step
+    }
+
+    pub fn call(&mut self, fields: &[&[u8]]) -> Answer {
+        self.dispatch(fields).unwrap_or_else(|failure| {
+            self.step.end = Some(failure.into());
+            Answer::Halt
+        })
+    }
+
+    fn dispatch(&mut self, fields: &[&[u8]]) -> Result<Answer, Failure> {
+        match *fields {
+            [b"call", id, tool, input] => {
+                self.spend_call(tool.len() + input.len())?;
+                let (id, tool) = (number(id)?, text(tool)?.to_owned());
+                let input = self.value(input, &format!("the input of {tool}"))?;
+                self.step.commands.push(Command::Call { id, tool, input });
+            }
+            [b"setTimer", id, due] => {
+                self.spend_call(0)?;
+                self.step.commands.push(Command::SetTimer { id: number(id)?, due: number(due)? });
+            }
+            [b"clearTimer", id] => {
+                self.spend_bytes(size_of::<Command>())?;
+                self.step.commands.push(Command::ClearTimer(number(id)?));
+            }
+            [b"log", level, line] => self.log(text(level)?, text(line)?)?,
+            [b"read", request] => return Ok(Answer::Read(text(request)?.into())),
+            [b"random", offset, length] => return self.random(number(offset)?, number(length)?),
+            [b"return", output] => {
+                self.step.end = Some(End::Returned(self.value(output, "the output")?));
+            }
+            [b"throw", code, message, stack, missing_tool] => {
+                let mut failure =
+                    Failure::new(cut(text(code)?, 64), cut(text(message)?, MAX_MESSAGE));
+                failure.location = locate(&self.file, text(stack)?);
+                let missing_tool =
+                    Some(cut(text(missing_tool)?, 256)).filter(|name| !name.is_empty());
+                self.step.end =
+                    Some(End::Failed { failure, missing_tool: missing_tool.map(Into::into) });
+                return Ok(Answer::Halt);
+            }
+            _ => return Err(malformed()),
+        }
+        Ok(Answer::Nothing)
+    }
+
+    fn spend_call(&mut self, bytes: usize) -> Result<(), Failure> {
+        self.left.calls = self.left.calls.checked_sub(1).ok_or_else(Failure::too_many_calls)?;
+        self.spend_bytes(bytes)
+    }
+
+    fn spend_bytes(&mut self, bytes: usize) -> Result<(), Failure> {
+        self.left.bytes = self.left.bytes.checked_sub(bytes).ok_or_else(Failure::journal_full)?;
+        Ok(())
+    }
+
+    fn value(&self, json: &[u8], what: &str) -> Result<Value, Failure> {
+        if json.len() > self.limits.value {
+            return Err(Failure::too_large(what, "value", self.limits.value));
+        }
+        serde_json::from_str(&mend_surrogates(text(json)?)).map_err(|_| malformed())
+    }
+
+    fn log(&mut self, level: &str, line: &str) -> Result<(), Failure> {
+        if self.left.log > 0 {
+            let level = Level::deserialize(StrDeserializer::<NameError>::new(level));
+            let text = cut(line, self.left.log).into();
+            self.step
+                .commands
+                .push(Command::Log(LogLine { level: level.map_err(|_| malformed())?, text }));
+            self.left.log = self.left.log.saturating_sub(line.len() + 1);
+        }
+        Ok(())
+    }
+
+    /// Part of an endless stream of bytes that only the seed determines.
+    fn random(&self, offset: u64, length: usize) -> Result<Answer, Failure> {
+        if length > self.limits.memory {
+            return Err(self.limits.out_of_memory());
+        }
+        let mut hasher = blake3::Hasher::new_derive_key("holdline script randomness");
+        let mut stream = hasher.update(&self.seed.to_le_bytes()).finalize_xof();
+        stream.set_position(offset);
+        let mut bytes = vec![0; length];
+        stream.fill(&mut bytes);
+        Ok(Answer::Bytes(bytes))
+    }
+}
+
+fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("keys are strings")
+}
+
+fn malformed() -> Failure {
+    Failure::new("script_error", "the sandbox sent a malformed request")
+}
+
+fn text(field: &[u8]) -> Result<&str, Failure> {
+    str::from_utf8(field).map_err(|_| malformed())
+}
+
+fn number<T: FromStr>(field: &[u8]) -> Result<T, Failure> {
+    text(field)?.parse().map_err(|_| malformed())
+}
+
+fn cut(text: &str, bytes: usize) -> &str {
+    &text[..text.ceil_char_boundary(bytes)]
+}
+
+/// `JSON.stringify` writes `\ud…` for half a surrogate pair and nothing else. Rust can't hold one.
+fn mend_surrogates(json: &str) -> Cow<'_, str> {
+    if !json.contains("\\ud") {
+        return json.into();
+    }
+    let mut mended = String::with_capacity(json.len());
+    let mut rest = json;
+    while let Some((before, escape)) = rest.split_once('\\') {
+        let (kept, length) = match escape.as_bytes() {
+            [b'u', b'd', ..] => ("\u{FFFD}", 5),
+            [b'\\', ..] => ("\\\\", 1),
+            _ => ("\\", 0),
+        };
+        mended.extend([before, kept]);
+        rest = escape.get(length..).unwrap_or_default();
+    }
+    (mended + rest).into()
+}

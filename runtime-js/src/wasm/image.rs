@@ -1,0 +1,86 @@
+//! The compiled guest that the build script made, and the pool that its instances live in.
+
+use std::sync::{LazyLock, OnceLock};
+
+use wasmtime::{Enabled, Engine, InstancePre, Linker, Module, ModuleExport, Store};
+use wasmtime::{InstanceAllocationStrategy, PoolingAllocationConfig};
+
+use super::instance::{self, Host};
+use super::meter::Ticker;
+use crate::{Fault, Room, room};
+
+/// Names the guest and prelude together. A snapshot fits only the image that it was taken from.
+pub const HASH: &str = env!("IMAGE_HASH");
+
+/// QuickJS must reach the end of its own 1 MiB stack first, so that recursion throws and doesn't trap.
+const WASM_STACK: usize = 16 << 20;
+/// For calls to the host from the deepest frame.
+const HOST_STACK: usize = 2 << 20;
+/// This much of a slot's memory is reset in place, which is far cheaper than faulting it back in.
+const KEPT_RESIDENT: usize = 2 << 20;
+
+pub struct Image {
+    pub engine: Engine,
+    pub linked: InstancePre<Host>,
+    pub ticker: Ticker,
+    pub memory_export: ModuleExport,
+    /// In the order of [`instance::Export`].
+    pub function_exports: [ModuleExport; 3],
+    memory: OnceLock<Result<Vec<u8>, String>>,
+}
+
+static IMAGE: LazyLock<Result<Image, String>> =
+    LazyLock::new(|| Image::load().map_err(|error| format!("{error:#}")));
+
+pub fn get() -> Result<&'static Image, Fault> {
+    IMAGE.as_ref().map_err(|why| Fault(format!("can't set up the WASM sandbox: {why}")))
+}
+
+impl Image {
+    fn load() -> wasmtime::Result<Self> {
+        // One more than there is room for, to read the image's own memory.
+        let slots = room::UNITS + 1;
+        let mut pool = PoolingAllocationConfig::new();
+        pool.total_core_instances(slots)
+            .total_memories(slots)
+            .total_tables(slots)
+            .total_stacks(slots);
+        pool.max_memory_size(2 * Room::MAX_MEMORY).pagemap_scan(Enabled::Auto);
+        pool.linear_memory_keep_resident(KEPT_RESIDENT).table_keep_resident(KEPT_RESIDENT);
+
+        let mut config = super::config::for_compiled_code();
+        config.allocation_strategy(InstanceAllocationStrategy::Pooling(pool));
+        config.max_wasm_stack(WASM_STACK).async_stack_size(WASM_STACK + HOST_STACK);
+        config.wasm_backtrace_max_frames(None);
+        let engine = Engine::new(&config)?;
+
+        let code = include_bytes!(concat!(env!("OUT_DIR"), "/image.cwasm"));
+        // SAFETY: the build script made these bytes with this version of wasmtime.
+        let module = unsafe { Module::deserialize(&engine, code) }?;
+        let mut linker = Linker::new(&engine);
+        instance::link(&mut linker)?;
+        let export = |name| module.get_export_index(name).expect("the guest exports it");
+        Ok(Self {
+            linked: linker.instantiate_pre(&module)?,
+            ticker: Ticker::start(engine.clone())?,
+            memory_export: export("memory"),
+            function_exports: ["compile", "load", "deliver"].map(export),
+            memory: OnceLock::new(),
+            engine,
+        })
+    }
+
+    /// The memory that every instance starts with.
+    pub fn memory(&self) -> Result<&[u8], &String> {
+        let read = || -> wasmtime::Result<Vec<u8>> {
+            let mut store = Store::new(&self.engine, ());
+            let module = self.linked.module();
+            let mut linker = Linker::new(&self.engine);
+            linker.define_unknown_imports_as_traps(module)?;
+            let instance = linker.instantiate(&mut store, module)?;
+            let memory = instance.get_memory(&mut store, "memory").expect("the guest exports it");
+            Ok(memory.data(&store)[super::snapshot::STACK..].to_vec())
+        };
+        self.memory.get_or_init(|| read().map_err(|error| format!("{error:#}"))).as_deref()
+    }
+}

@@ -1,0 +1,87 @@
+//! The WASM runtime: QuickJS in a wasmtime instance of its own for each run.
+
+mod config;
+mod image;
+mod instance;
+mod meter;
+mod snapshot;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use crate::bridge::Bridge;
+use crate::{Delivery, End, Fault, Limits, OpenError, Opened, Reader, Room, Sandbox, Setup, Step};
+use instance::{Export, Instance};
+
+struct WasmSandbox {
+    instance: Instance,
+    seed: u128,
+    /// Running time spent on loading the script, which is charged to its first step.
+    loading: Duration,
+    /// After the instance, so that its slot is free again before another can ask for it.
+    _room: Room,
+}
+
+pub(crate) async fn open(
+    setup: &Setup,
+    room: Room,
+    snapshot: Option<&[u8]>,
+) -> Result<Opened, OpenError> {
+    let Setup { script, seed, limits, .. } = setup;
+    let instantiate = || Instance::new(Bridge::new(script.file(), *seed, *limits), *limits);
+    let sandbox =
+        |instance, loading, _room| Box::new(WasmSandbox { instance, seed: *seed, loading, _room });
+
+    if let Some(changes) = snapshot.and_then(|snapshot| snapshot::unpack(snapshot, *seed)) {
+        let mut instance = instantiate().await?;
+        changes.apply(instance.grow_to(changes.memory_size)?);
+        return Ok(Opened::Restored(sandbox(instance, Duration::ZERO, room)));
+    }
+    let compiled = script.compiled(*limits, &room).await?;
+    let mut instance = instantiate().await?;
+    let step = instance.call(Export::Load, compiled.bytecode.clone(), limits.cpu, None).await?;
+    match step.end {
+        Some(End::Failed { failure, .. }) => Err(failure.into()),
+        _ => Ok(Opened::Fresh(sandbox(instance, step.cpu, room))),
+    }
+}
+
+#[async_trait]
+impl Sandbox for WasmSandbox {
+    async fn deliver(
+        &mut self,
+        delivery: Delivery<'_>,
+        reader: &mut dyn Reader,
+    ) -> Result<Step, Fault> {
+        let message = self.instance.begin(delivery);
+        let cpu = delivery.allowance.cpu;
+        let mut step = self.instance.call(Export::Deliver, message, cpu, Some(reader)).await?;
+        step.cpu += std::mem::take(&mut self.loading);
+        Ok(step)
+    }
+
+    fn snapshot(&mut self) -> Option<Vec<u8>> {
+        snapshot::take(self.instance.memory(), image::get().ok()?.memory().ok()?, self.seed)
+    }
+
+    fn snapshot_cost(&self) -> Duration {
+        snapshot::cost(self.instance.growth())
+    }
+}
+
+/// The bytecode of an expression, and its value as text. The instance is thrown away, so a
+/// hostile source leaves no trace.
+pub(crate) async fn evaluate(
+    file: &str,
+    expression: &str,
+    limits: Limits,
+    _: &Room,
+) -> Result<(Vec<u8>, String), OpenError> {
+    let mut instance = Instance::new(Bridge::new(file, 0, limits), limits).await?;
+    let message = instance::pack(&[file, expression]);
+    match instance.call(Export::Compile, message, limits.cpu, None).await?.end {
+        Some(End::Failed { failure, .. }) => Err(failure.into()),
+        _ => Ok(instance.take_compiled().unwrap_or_default()),
+    }
+}
