@@ -54,7 +54,8 @@ impl Failure {
 }
 
 impl Limits {
-    pub(crate) fn out_of_cpu(&self) -> Failure {
+    /// The failure of a turn that ran for too long.
+    pub fn out_of_cpu(&self) -> Failure {
         let message =
             format!("the script ran for more than {:?} in one turn (limits.cpu)", self.cpu);
         Failure::new("cpu_limit", message)

@@ -83,10 +83,14 @@ pub trait Sandbox: Send {
     ) -> Result<Step, Fault>;
 
     /// The whole state, for [`open`]. `None` if this runtime resumes only by replay.
-    fn snapshot(&mut self) -> Option<Vec<u8>>;
+    fn snapshot(&mut self) -> Option<Vec<u8>> {
+        None
+    }
 
     /// Roughly what taking and storing a snapshot would cost now.
-    fn snapshot_cost(&self) -> Duration;
+    fn snapshot_cost(&self) -> Duration {
+        Duration::MAX
+    }
 }
 
 /// Answers a script's reads of data that never changes, so the answers need no journal.

@@ -1,0 +1,167 @@
+//! The send tool: its arguments, and what it refuses.
+
+use holdline_runtime_js::Failure;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::conversation::Wait;
+use super::history::Content;
+use super::steps::Called;
+use super::{Delivery, Item};
+use crate::project::{ConversationSettings, schema};
+use crate::suggest::reword;
+use crate::units::Span;
+use crate::{File, json};
+
+/// A form's schema is compiled on the host, outside the run's limits.
+const LARGEST_FORM: usize = 64 << 10;
+
+/// `null` counts as left out.
+#[derive(Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct SendArguments {
+    /// `send`, the default, or `wait` to send nothing and take the person's next message.
+    action: Option<Action>,
+    /// The text of the message.
+    body: Option<String>,
+    /// `waitForReply` pauses until the person replies, and gives the reply.
+    wait_mode: Option<WaitMode>,
+    /// For email: addresses to add to the thread.
+    add_recipient_emails: Option<Vec<String>>,
+    /// For email.
+    subject: Option<String>,
+    /// How long to wait, such as "12h". With no reply by then the result is null.
+    timeout: Option<Span<true>>,
+    /// A JSON Schema for a form that the person fills in.
+    form: Option<Value>,
+    /// Files to send.
+    attachments: Option<Vec<File>>,
+}
+
+#[derive(PartialEq, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase")]
+enum Action {
+    Send,
+    Wait,
+}
+
+#[derive(PartialEq, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase")]
+enum WaitMode {
+    DoNotWait,
+    WaitForReply,
+}
+
+impl SendArguments {
+    fn parse(input: &Value, settings: &ConversationSettings) -> Result<Self, String> {
+        if !input.is_object() {
+            return Err("the send tool takes an object, as in { body: \"Hello\" }".into());
+        }
+        let arguments: Self =
+            serde_path_to_error::deserialize(input).map_err(|error| {
+                match reword(error.inner()) {
+                    why if why.starts_with("unknown key") => why,
+                    why => format!("{}: {why}", error.path()),
+                }
+            })?;
+        let has_files = arguments.attachments.as_ref().is_some_and(|files| !files.is_empty());
+        let has_extras = has_files || arguments.form.is_some();
+        let has_text = arguments.body.as_ref().is_some_and(|body| !body.is_empty());
+        let faults = [
+            (
+                !arguments.sends() && (has_text || has_extras),
+                "action \"wait\" sends nothing; to ask, use waitMode \"waitForReply\"",
+            ),
+            (arguments.sends() && arguments.body.is_none() && !has_extras, "`body` is missing"),
+            (
+                !arguments.waits() && arguments.timeout.is_some(),
+                "`timeout` needs waitMode \"waitForReply\"",
+            ),
+            (
+                has_files && !settings.file_attachments,
+                "this conversation takes no attachments; set `fileAttachments: true` on its property",
+            ),
+            (
+                arguments.form.is_some() && !settings.form_responses,
+                "this conversation takes no forms; set `formResponses: true` on its property",
+            ),
+        ];
+        if let Some((_, why)) = faults.into_iter().find(|(applies, _)| *applies) {
+            return Err(why.into());
+        }
+        arguments.form.iter().try_for_each(check_form).map_err(|why| format!("form: {why}"))?;
+        Ok(arguments)
+    }
+
+    fn sends(&self) -> bool {
+        self.action != Some(Action::Wait)
+    }
+
+    fn waits(&self) -> bool {
+        !self.sends() || self.wait_mode == Some(WaitMode::WaitForReply)
+    }
+}
+
+fn check_form(form: &Value) -> Result<(), String> {
+    let text = String::from_utf8_lossy(&json::encode(form)).into_owned();
+    if !form.is_object() || text.len() > LARGEST_FORM {
+        return Err("it must be a JSON Schema object of at most 64 KiB".into());
+    }
+    // References can make a small schema take exponential time.
+    if ["\"$ref\":", "\"$dynamicRef\":", "\"$recursiveRef\":"]
+        .iter()
+        .any(|keyword| text.contains(keyword))
+    {
+        return Err("it can't use $ref; write the schema out in place".into());
+    }
+    schema::compile(form).map(drop)
+}
+
+impl Item {
+    /// An `Err` is the breach of a limit, which ends the run.
+    pub(super) fn send(
+        &mut self,
+        turn: &Delivery,
+        call: u32,
+        conversation: usize,
+        input: Value,
+    ) -> Result<Called, Failure> {
+        let refuse = |code, why: String| Ok(Called::Settled(Err(Failure::new(code, why))));
+        let (run, thread) = (turn.run, &self.state.conversations[conversation]);
+        let settings = self.definition(run).0.conversation(&thread.name);
+        let arguments = match SendArguments::parse(&input, settings) {
+            Ok(arguments) => arguments,
+            Err(why) => return refuse("invalid_arguments", why),
+        };
+        let (sends, waits) = (arguments.sends(), arguments.waits());
+        if waits && settings.disable_replies {
+            return refuse(
+                "replies_disabled",
+                format!("{} has replies disabled, so it can't be waited on", thread.name),
+            );
+        }
+        if waits && turn.by_timer && thread.open_wait().is_some_and(|open| open.run == run) {
+            let why = format!(
+                "this run's last question on {} is still open; to stop waiting for a reply, give that question a `timeout`",
+                thread.name
+            );
+            return refuse("question_still_open", why);
+        }
+
+        let files = self.keep_files(conversation, arguments.attachments.unwrap_or_default());
+        let content = Content {
+            body: arguments.body.unwrap_or_default(),
+            form: arguments.form,
+            files,
+            subject: arguments.subject,
+            added_recipients: arguments.add_recipient_emails.unwrap_or_default(),
+        };
+        if !waits {
+            self.post(run, conversation, content)?;
+            return Ok(Called::Settled(Ok(Value::Null)));
+        }
+        let timeout = arguments.timeout.map(|span| span.0.as_millis() as i64);
+        self.queue_wait(conversation, Wait::new(run, call, sends.then_some(content), timeout))?;
+        Ok(Called::Pending)
+    }
+}

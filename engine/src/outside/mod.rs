@@ -1,0 +1,72 @@
+//! Carries out tasks: all that reaches beyond the engine, and only ever after a commit.
+
+mod functions;
+mod http;
+mod secrets;
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use holdline_runtime_js::Failure;
+use tokio::sync::Semaphore;
+
+pub use functions::{Call, Functions};
+pub use secrets::Secrets;
+
+use crate::item::{Launch, Outcome};
+use crate::project::Kind;
+
+const MOST_IN_FLIGHT: usize = 256;
+/// Attempts that may die with their process before a task is given up.
+const MOST_LOST: u32 = 3;
+/// When to look again at a task that this process couldn't begin.
+const NOT_NOW: Outcome = Outcome::Later(Duration::from_secs(5));
+
+pub(crate) struct Outside {
+    functions: Functions,
+    secrets: Secrets,
+    /// Made on first use, since reading the system's certificates is slow.
+    client: OnceLock<Result<reqwest::Client, String>>,
+    slots: Semaphore,
+}
+
+impl Outside {
+    pub fn new(functions: Functions, secrets: Secrets) -> Self {
+        Self { functions, secrets, client: OnceLock::new(), slots: Semaphore::new(MOST_IN_FLIGHT) }
+    }
+
+    pub async fn perform(&self, launch: Launch) -> Outcome {
+        let _slot = self.slots.acquire().await;
+        let tool = launch.project.tool_at(&launch.tool);
+        if launch.lost >= MOST_LOST {
+            let why = format!("the process died {MOST_LOST} times while calling {}", tool.name);
+            return Outcome::Done(Err(Failure::new("outcome_unknown", why)));
+        }
+        let Ok(Some(input)) = launch.history.input(launch.run.number).await else { return NOT_NOW };
+        let call = Call { input, key: launch.run.to_string() };
+        match (tool.kind(), self.functions.get(&tool.name)) {
+            (Kind::Http(request), _) => {
+                let limit = launch.project.limits_of(tool).value.0;
+                let exchange =
+                    http::Exchange { outside: self, name: &tool.name, request, call, limit };
+                Outcome::Done(exchange.perform(launch.lost > 0).await)
+            }
+            (_, Some(function)) => Outcome::Done(function.call(call).await),
+            // The embedder's own process will get to it.
+            (_, None) => NOT_NOW,
+        }
+    }
+
+    fn client(&self) -> Result<&reqwest::Client, &String> {
+        let build = || {
+            let client = reqwest::Client::builder()
+                .user_agent(concat!("holdline/", env!("CARGO_PKG_VERSION")));
+            client
+                .redirect(http::same_origin_only())
+                .referer(false)
+                .build()
+                .map_err(|error| error.to_string())
+        };
+        self.client.get_or_init(build).as_ref()
+    }
+}

@@ -1,0 +1,86 @@
+//! Secrets stay on the host: they go out in a request, and are struck from whatever comes back.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use holdline_runtime_js::Failure;
+use percent_encoding::utf8_percent_encode;
+use serde_json::Value;
+
+/// Striking out anything shorter would mangle ordinary text, and hide nothing.
+const SHORTEST: usize = 4;
+
+/// Where `${NAME}` comes from. By default that is the environment.
+#[derive(Clone, Default)]
+pub struct Secrets(Option<Arc<HashMap<String, String>>>);
+
+impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Secrets {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(secrets: I) -> Self {
+        Self(Some(Arc::new(
+            secrets.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
+        )))
+    }
+}
+
+impl Secrets {
+    /// The value of one. The failure names it, if it is not set.
+    pub fn get(&self, name: &str) -> Result<String, Failure> {
+        let value = self
+            .0
+            .as_ref()
+            .map_or_else(|| std::env::var(name).ok(), |given| given.get(name).cloned());
+        value.ok_or_else(|| {
+            Failure::new("missing_secret", format!("the environment variable {name} is not set"))
+        })
+    }
+}
+
+/// The secrets that went out in one request, in each form that they may come back in.
+#[derive(Default)]
+pub(super) struct Redactor(Vec<String>);
+
+impl Redactor {
+    pub fn add(&mut self, secret: &str) {
+        if secret.len() >= SHORTEST {
+            let in_url = utf8_percent_encode(secret, super::http::URL_COMPONENT).to_string();
+            let in_json = Value::from(secret).to_string();
+            let in_json = &in_json[1..in_json.len() - 1];
+            self.0.extend([
+                in_json.replace('/', "\\/"),
+                in_json.into(),
+                in_url.replace("%20", "+"),
+                in_url,
+                secret.into(),
+            ]);
+            self.0.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+            self.0.dedup();
+        }
+    }
+
+    pub fn text(&self, text: &mut String) {
+        for secret in &self.0 {
+            if text.contains(secret) {
+                *text = text.replace(secret, "[secret]");
+            }
+        }
+    }
+
+    pub fn value(&self, value: &mut Value) {
+        match value {
+            _ if self.0.is_empty() => {}
+            Value::String(text) => self.text(text),
+            Value::Number(number) if self.0.contains(&number.to_string()) => {
+                *value = "[secret]".into()
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
+            Value::Object(fields) => {
+                for (mut key, mut field) in std::mem::take(fields) {
+                    self.text(&mut key);
+                    self.value(&mut field);
+                    fields.insert(key, field);
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! A tool and its manifest.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use holdline_runtime_js::{Runtime, Script};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::limits::LimitSettings;
+use super::{Field, Fields, HttpRequest};
+use crate::json::is_default;
+
+/// The Conversation input of a script with no manifest.
+const DEFAULT_CONVERSATION: &str = "EndUserConvo";
+
+/// A tool's `tools/NAME.yaml`.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Manifest {
+    /// What the tool does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// The fields that it takes.
+    pub inputs: Fields,
+    /// The fields that it returns. Without this, any JSON value is fine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outputs: Option<Fields>,
+    /// The other tools that appear on `tools`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub uses: Vec<String>,
+    /// The sandbox for its script.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("enum" = ["wasm", "v8"]))]
+    pub runtime: Option<Runtime>,
+    /// These may only lower the project's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) limits: LimitSettings,
+    /// Makes it an HTTP tool.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) http: Option<HttpRequest>,
+}
+
+impl Manifest {
+    /// What a script with no manifest has.
+    pub(crate) fn implied() -> Self {
+        let inputs = Fields([(DEFAULT_CONVERSATION.into(), Field::conversation())].into());
+        Self { inputs, ..Self::default() }
+    }
+}
+
+/// Something callable with JSON.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Tool {
+    /// Its name in the project that defines it.
+    pub name: String,
+    /// What it takes, returns and may call.
+    pub manifest: Manifest,
+    /// It has no manifest, so its input is not checked.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub takes_any_input: bool,
+    /// Its script, if it is a code tool.
+    #[serde(default, serialize_with = "store_script", deserialize_with = "restore_script")]
+    pub script: Option<Arc<Script>>,
+    /// For each name in `uses`, that tool's key in the revision.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) links: BTreeMap<String, String>,
+}
+
+/// What carries out a tool.
+pub(crate) enum Kind<'a> {
+    Code,
+    Http(&'a HttpRequest),
+    /// A Rust function of the embedder's.
+    Function,
+}
+
+impl Tool {
+    pub(crate) fn kind(&self) -> Kind<'_> {
+        match (&self.script, &self.manifest.http) {
+            (Some(_), _) => Kind::Code,
+            (_, Some(request)) => Kind::Http(request),
+            _ => Kind::Function,
+        }
+    }
+}
+
+fn store_script<S: Serializer>(script: &Option<Arc<Script>>, to: S) -> Result<S::Ok, S::Error> {
+    script.as_ref().map(|script| (script.file(), script.source())).serialize(to)
+}
+
+fn restore_script<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Arc<Script>>, D::Error> {
+    let stored = Option::<(String, String)>::deserialize(from)?;
+    Ok(stored.map(|(file, source)| Arc::new(Script::new(file, source))))
+}

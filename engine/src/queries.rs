@@ -1,0 +1,330 @@
+//! Reading the store. Nothing here changes anything, or does what is due.
+
+use std::collections::BTreeSet;
+
+use bytes::Bytes;
+
+use crate::ids::{Address, ItemKey, RunId, RunNo, Seq};
+use crate::item::history::{Note, TimelineEntry};
+use crate::item::{Alarm, Item, RunRecord, visible};
+use crate::store::RunRow;
+use crate::{Attachment, Engine, Error, ErrorKind, Happened, Message, Moment, Page, Question};
+use crate::{Project, Result, Run, RunDetail, Status, Time, WorkItem};
+
+/// Which outermost runs to list.
+#[derive(Clone, Debug, Default)]
+pub struct RunFilter {
+    /// Only those with this status.
+    pub status: Option<Status>,
+    /// Only those of this tool.
+    pub tool: Option<String>,
+    /// Only those on this work item.
+    pub item: Option<String>,
+}
+
+impl Engine {
+    async fn read(&self, address: &Address) -> Result<Item> {
+        Item::load(
+            self.0.store.item(address).await?.ok_or_else(|| address.not_found())?,
+            &self.0.store,
+        )
+    }
+
+    pub(crate) async fn read_item(&self, name: &str) -> Result<Item> {
+        self.read(&Address::Named(name.into())).await
+    }
+
+    /// The item with this name, or else the one that holds the run with this id.
+    pub(crate) async fn find(&self, item_or_run: &str) -> Result<(Address, Item)> {
+        let named = Address::Named(item_or_run.into());
+        match (self.read(&named).await, item_or_run.parse()) {
+            (Err(error), Ok(run)) if error.kind == ErrorKind::NotFound => {
+                let address = self.address_of(run).await?;
+                self.read(&address).await.map(|item| (address, item))
+            }
+            (found, _) => found.map(|item| (named, item)),
+        }
+    }
+
+    /// A work item.
+    pub async fn item(&self, id: &str) -> Result<WorkItem> {
+        work_item(&self.read_item(id).await?).await
+    }
+
+    /// The work item with this name, or the one that holds the run with this id.
+    pub async fn item_of(&self, item_or_run: &str) -> Result<WorkItem> {
+        work_item(&self.find(item_or_run).await?.1).await
+    }
+
+    /// The revision that a run keeps to.
+    pub async fn project_of(&self, run: &str) -> Result<Project> {
+        self.0.project(&RunRecord::decode(self.0.store.run(run.parse()?).await?)?.revision).await
+    }
+
+    /// Work items, newest first.
+    pub async fn items(&self, after: Option<&str>, limit: u32) -> Result<Page<WorkItem>> {
+        let before =
+            after.map_or(Some(ItemKey(i64::MAX)), ItemKey::parse).ok_or_else(bad_cursor)?;
+        let rows = self.0.store.items(before, limit).await?;
+        let next =
+            rows.last().filter(|_| rows.len() == limit as usize).map(|row| row.key.to_string());
+        let mut data = Vec::new();
+        for row in rows {
+            let item = Item::load(row, &self.0.store)?;
+            if item.name().is_some() {
+                data.push(work_item(&item).await?);
+            }
+        }
+        Ok(Page { data, next })
+    }
+
+    /// A run, outermost or not.
+    pub async fn run(&self, id: &str) -> Result<RunDetail> {
+        let row = self.0.store.run(id.parse()?).await?;
+        let name = self.0.store.head(row.id.item).await?.and_then(|(name, _)| name);
+        self.detail(row, name).await
+    }
+
+    /// Outermost runs, newest first.
+    pub async fn runs(
+        &self,
+        filter: &RunFilter,
+        after: Option<&str>,
+        limit: u32,
+    ) -> Result<Page<RunDetail>> {
+        let only = match &filter.item {
+            Some(name) => Some(self.read_item(name).await?.key),
+            None => None,
+        };
+        let end = only.unwrap_or(ItemKey(i64::MAX)).run(RunNo::MAX);
+        let before = after.map_or(Ok(end), |cursor| cursor.parse().map_err(|_| bad_cursor()))?;
+        let before: RunId = if before.item.0 > end.item.0 { end } else { before };
+        let (tool, oldest) = (
+            filter.tool.as_deref().map(|tool| tool.replace('\0', " ")),
+            only.unwrap_or(ItemKey(0)),
+        );
+
+        // One index serves every list, if each status is read apart.
+        let mut rows = Vec::new();
+        for status in Status::ALL
+            .into_iter()
+            .filter(|status| filter.status.is_none_or(|only| only == *status))
+        {
+            rows.extend(
+                self.0
+                    .store
+                    .runs(
+                        &status.to_string(),
+                        tool.as_deref(),
+                        before,
+                        oldest,
+                        limit.saturating_add(1),
+                    )
+                    .await?,
+            );
+        }
+        rows.sort_by_key(|(row, _)| std::cmp::Reverse((row.id.item.0, row.id.number)));
+        rows.dedup_by_key(|(row, _)| row.id);
+        let has_more = rows.len() > limit as usize;
+        let mut data = Vec::new();
+        for (row, name) in rows.into_iter().take(limit as usize) {
+            data.push(self.detail(row, name).await?);
+        }
+        Ok(Page { next: data.last().filter(|_| has_more).map(|last| last.run.id.clone()), data })
+    }
+
+    async fn detail(&self, row: RunRow, name: Option<String>) -> Result<RunDetail> {
+        let (id, record) = (row.id, RunRecord::decode(row)?);
+        let (mut waiting_for, mut wakes_at) = (vec![], None);
+        if !record.status.has_ended() {
+            let item = self.read(&Address::Nameless(id.item)).await?;
+            let family = item.family(id.number);
+            waiting_for = questions(&item, Some(&family)).await?;
+            wakes_at = item.state.timers.next_of(|run| family.contains(&run)).map(Time);
+        }
+        Ok(RunDetail {
+            item: visible(name),
+            parent: record.parent.map(|parent| id.item.run(parent).to_string()),
+            revision: record.revision.to_string(),
+            started_at: Time(record.began.1),
+            ended_at: record.ended.map(|(_, at)| Time(at)),
+            waiting_for,
+            wakes_at,
+            run: Run::of(id, record),
+        })
+    }
+
+    /// A conversation's messages, oldest first, after the one with the id `after`.
+    pub async fn messages(
+        &self,
+        item: &str,
+        conversation: &str,
+        after: Option<&str>,
+        limit: u32,
+    ) -> Result<Page<Message>> {
+        let item = self.read_item(item).await?;
+        let conversation = item.conversation_meant(Some(conversation))?;
+        let after = match after {
+            Some(id) => crate::worker::position_of(&self.0, &item, conversation, id).await?,
+            None => 0,
+        };
+        let stored =
+            item.history.messages(conversation, after, Seq::MAX, limit.saturating_add(1)).await?;
+        let has_more = stored.len() > limit as usize;
+        let data: Vec<_> = stored
+            .into_iter()
+            .take(limit as usize)
+            .map(|(seq, message)| Message::of(&item, seq, conversation, message))
+            .collect();
+        Ok(Page {
+            next: data.last().filter(|_| has_more).map(|last| item.key.message_id(last.position)),
+            data,
+        })
+    }
+
+    /// One of a message's attachments, counted from 0, with its content.
+    pub async fn file(
+        &self,
+        item: &str,
+        conversation: &str,
+        message: &str,
+        index: usize,
+    ) -> Result<(Attachment, Bytes)> {
+        let missing = || {
+            Error::new(ErrorKind::NotFound, "unknown_file", "that message has no such attachment")
+        };
+        let item = self.read_item(item).await?;
+        let conversation = item.conversation_meant(Some(conversation))?;
+        let seq = crate::worker::position_of(&self.0, &item, conversation, message)
+            .await
+            .map_err(|_| missing())?;
+        let (_, stored) = item
+            .history
+            .find_message(seq)
+            .await?
+            .filter(|(on, _)| *on == conversation)
+            .ok_or_else(missing)?;
+        let file = stored.content.files.get(index).ok_or_else(missing)?.file;
+        let (_, bytes) = item.history.file(file).await?.ok_or_else(missing)?;
+        Ok((Message::of(&item, seq, conversation, stored).attachments.swap_remove(index), bytes))
+    }
+
+    /// What has happened after a position, in a work item or in the one that holds a run. It stops
+    /// after `limit` messages and notes; ask again from the last position for the rest.
+    pub async fn timeline(&self, item_or_run: &str, after: i64, limit: u32) -> Result<Vec<Moment>> {
+        let (_, item) = self.find(item_or_run).await?;
+        if item.state.seq <= after {
+            return Ok(vec![]);
+        }
+        let entries = item.history.timeline(after, limit).await?;
+        let through = entries
+            .last()
+            .filter(|_| entries.len() == limit as usize)
+            .map_or(item.state.seq, |(seq, _)| *seq);
+        let run_id = |run: RunNo| item.key.run(run).to_string();
+        let moment = |position, at, run: Option<RunNo>, what| Moment {
+            position,
+            at: Time(at),
+            run: run.map(run_id),
+            what,
+        };
+
+        let mut moments = Vec::new();
+        for (seq, entry) in entries {
+            match entry {
+                TimelineEntry::Message(conversation, stored) => {
+                    let (at, run, message) =
+                        (stored.at, stored.run, Message::of(&item, seq, conversation, stored));
+                    moments.push(moment(seq, at, run, Happened::Message { message }));
+                }
+                TimelineEntry::Note(Note::Ignored { conversation, message, reason }) => {
+                    let (at, message) =
+                        (message.at, Message::of(&item, seq, conversation, message));
+                    moments.push(moment(seq, at, None, Happened::Ignored { message, reason }));
+                }
+                TimelineEntry::Note(Note::Log { at, run, lines }) => {
+                    moments.extend(lines.into_iter().map(|line| {
+                        moment(
+                            seq,
+                            at,
+                            Some(run),
+                            Happened::Log { level: line.level, text: line.text },
+                        )
+                    }));
+                }
+            }
+        }
+        let is_within = |(seq, _): &(Seq, i64)| (after + 1..=through).contains(seq);
+        for row in self.0.store.runs_changed(item.key, after, through).await? {
+            let number = row.id.number;
+            let RunRecord { tool, parent, status, began, ended, output, error, .. } =
+                RunRecord::decode(row)?;
+            let parent = parent.map(run_id);
+            if is_within(&began) {
+                let input = item
+                    .history
+                    .input(number)
+                    .await?
+                    .or_else(|| item.queued_input(number))
+                    .unwrap_or_default();
+                moments.push(moment(
+                    began.0,
+                    began.1,
+                    Some(number),
+                    Happened::Started { tool: tool.clone(), input, parent: parent.clone() },
+                ));
+            }
+            if let Some((seq, at)) = ended.filter(is_within) {
+                moments.push(moment(
+                    seq,
+                    at,
+                    Some(number),
+                    Happened::Ended { tool, status, output, error, parent },
+                ));
+            }
+        }
+        moments.sort_by_key(|moment| moment.position);
+        Ok(moments)
+    }
+}
+
+fn bad_cursor() -> Error {
+    Error::invalid("`after` must be the `next` of an earlier page")
+}
+
+async fn work_item(item: &Item) -> Result<WorkItem> {
+    Ok(WorkItem {
+        id: item.name().unwrap_or_default(),
+        created_at: Time(item.key.created_at()),
+        updated_at: Time(item.state.at),
+        conversations: item
+            .state
+            .conversations
+            .iter()
+            .map(|conversation| conversation.name.clone())
+            .collect(),
+        waiting_for: questions(item, None).await?,
+        due_at: item.state.due_at().map(Time),
+        position: item.state.seq,
+    })
+}
+
+async fn questions(item: &Item, of: Option<&BTreeSet<RunNo>>) -> Result<Vec<Question>> {
+    let mut questions = Vec::new();
+    for (index, thread) in item.state.conversations.iter().enumerate() {
+        let Some(wait) =
+            thread.open_wait().filter(|wait| of.is_none_or(|runs| runs.contains(&wait.run)))
+        else {
+            continue;
+        };
+        let asked = item.history.find_message(thread.asked).await?;
+        questions.push(Question {
+            conversation: thread.name.clone(),
+            run: item.key.run(wait.run).to_string(),
+            message: asked.map(|(_, stored)| Message::of(item, thread.asked, index, stored)),
+            since: Time(wait.since.unwrap_or_default()),
+            until: item.state.timers.due(wait.run, Alarm::Timeout(wait.call)).map(Time),
+        });
+    }
+    Ok(questions)
+}

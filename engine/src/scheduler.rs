@@ -1,0 +1,79 @@
+//! Keeps time for a whole store: timers, timeouts, the outbox, and work that a crash left behind.
+
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
+
+use tokio::sync::Notify;
+
+use crate::clock::Millis;
+use crate::worker::Request;
+use crate::{Engine, Result, Time};
+
+/// Polling is what makes it right; a commit in this process only makes it prompt.
+const POLL: Duration = Duration::from_millis(250);
+/// An item that is taken, and then not dealt with, comes due again after this long.
+const CLAIM: Millis = 5_000;
+const BATCH: u32 = 256;
+
+/// Wakes the scheduler when a commit sets a timer for before its next look.
+#[derive(Default)]
+pub(crate) struct Alarm {
+    next_look: AtomicI64,
+    ring: Notify,
+}
+
+impl Alarm {
+    pub fn no_later_than(&self, due: Millis) {
+        if due < self.next_look.load(Ordering::SeqCst) {
+            self.ring.notify_one();
+        }
+    }
+}
+
+impl Engine {
+    /// Does whatever comes due in the store, for as long as it is polled. Any number of processes
+    /// may. Without it, a work item's timers fire only when a request next touches it.
+    pub async fn keep_time(&self) -> ! {
+        let core = &self.0;
+        loop {
+            core.alarm
+                .next_look
+                .store(core.clock.now().0 + POLL.as_millis() as Millis, Ordering::SeqCst);
+            let pause = self.dispatch_due().await.unwrap_or_else(|error| {
+                tracing::error!(%error, "can't look for what is due");
+                POLL
+            });
+            tokio::time::timeout(pause, core.alarm.ring.notified()).await.ok();
+        }
+    }
+
+    /// Does all that is due now in the whole store, and waits until it is done.
+    pub async fn catch_up_all(&self) -> Result<()> {
+        while self.next_due().await?.is_some_and(|due| due <= self.clock().now()) {
+            self.dispatch_due().await?;
+            self.finish().await;
+        }
+        Ok(())
+    }
+
+    /// When anything in the store is next due.
+    pub async fn next_due(&self) -> Result<Option<Time>> {
+        Ok(self.0.store.next_due().await?.map(Time))
+    }
+
+    /// Hands one batch to workers, and says how long there is nothing more to do.
+    async fn dispatch_due(&self) -> Result<Duration> {
+        let (core, now) = (&self.0, self.clock().now());
+        match self.next_due().await? {
+            Some(due) if due <= now => {}
+            later => return Ok(later.map_or(POLL, |due| due.since(now).min(POLL))),
+        }
+        let mut batch = Vec::new();
+        for address in core.store.claim(now.0, now.0 + CLAIM, BATCH).await? {
+            batch.push(self.ask(address, Request::Tend, Some(Duration::ZERO)));
+        }
+        // Each answers after its first commit, so a backlog is worked off in bounded memory.
+        futures_util::future::join_all(batch).await;
+        Ok(Duration::ZERO)
+    }
+}

@@ -1,0 +1,47 @@
+-- `data`, `state` and `content` are JSON, but for snapshots and files.
+
+CREATE TABLE revisions (
+  hash    TEXT PRIMARY KEY,
+  content BLOB NOT NULL
+);
+
+-- One row for each work item, and a nameless one for each run that has none.
+CREATE TABLE items (
+  id      INTEGER PRIMARY KEY,
+  name    TEXT UNIQUE,
+  version INTEGER NOT NULL, -- a change set commits only if this still stands
+  due_at  INTEGER,          -- when the item next needs attention
+  state   BLOB NOT NULL     -- only what is live
+);
+CREATE INDEX items_due ON items (due_at) WHERE due_at IS NOT NULL;
+
+-- An item's history. Stream 0 is its timeline, n is run n's journal, and -n is its snapshot.
+CREATE TABLE entries (
+  item   INTEGER NOT NULL,
+  stream INTEGER NOT NULL,
+  seq    INTEGER NOT NULL,
+  topic  INTEGER NOT NULL, -- in the timeline: a conversation's number, -1 for a note, -2 - n for a file of n
+  data   BLOB NOT NULL,
+  PRIMARY KEY (item, stream, seq)
+);
+
+CREATE TABLE runs (
+  item    INTEGER NOT NULL,
+  number  INTEGER NOT NULL,
+  parent  INTEGER,
+  tool    TEXT NOT NULL,
+  status  TEXT NOT NULL,
+  began   INTEGER NOT NULL, -- its position in the timeline
+  changed INTEGER NOT NULL, -- that of its end, once it has ended
+  data    BLOB NOT NULL,
+  PRIMARY KEY (item, number)
+);
+CREATE INDEX runs_by_status ON runs (status, item, number) WHERE parent IS NULL;
+
+-- What came of each request that may be repeated.
+CREATE TABLE receipts (
+  item INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  data BLOB NOT NULL,
+  PRIMARY KEY (item, name)
+);

@@ -1,0 +1,237 @@
+//! Writes a real run out as a test.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+
+use super::matcher::conditions;
+use crate::project::Kind;
+use crate::{
+    Engine, Error, Happened, Message, Moment, Project, Result, RunDetail, Sender, Span, Status,
+    Time,
+};
+
+impl Engine {
+    /// A test that repeats an outermost run: its input, its conversation and timing, the answers
+    /// of the tools that reached outside, and its end. It is YAML, for `tools/NAME.test.yaml`.
+    pub async fn as_test(&self, run: &str) -> Result<String> {
+        let detail = self.run(run).await?;
+        if let Some(parent) = &detail.parent {
+            return Err(Error::invalid(format!(
+                "{run} is part of {parent}; only an outermost run can be a test"
+            )));
+        }
+        let (_, item) = self.find(run).await?;
+        let mut recording = Recording {
+            project: self.project_of(run).await?,
+            names_conversations: item.state.conversations.len() > 1,
+            clock: detail.started_at,
+            runs: HashMap::new(),
+            input: Value::Null,
+            entries: vec![],
+            mocks: IndexMap::new(),
+            has_timers: false,
+        };
+        for moment in self.timeline(run, 0, u32::MAX).await? {
+            let is_over =
+                moment.run.as_deref() == Some(run) && matches!(moment.what, Happened::Ended { .. });
+            let files = self.files_of(&detail, &moment).await?;
+            recording.add(run, moment, files);
+            if is_over {
+                break;
+            }
+        }
+        Ok(recording.write(&detail))
+    }
+
+    async fn files_of(&self, run: &RunDetail, moment: &Moment) -> Result<Vec<crate::File>> {
+        let mut files = Vec::new();
+        if let (Happened::Message { message }, Some(item)) = (&moment.what, &run.item) {
+            for index in (0..message.attachments.len()).filter(|_| message.from == Sender::Person) {
+                let (file, bytes) =
+                    self.file(item, &message.conversation, &message.id, index).await?;
+                files.push(crate::File {
+                    name: file.name,
+                    content_type: file.content_type,
+                    bytes: bytes.into(),
+                });
+            }
+        }
+        Ok(files)
+    }
+}
+
+struct Recording {
+    project: Project,
+    names_conversations: bool,
+    /// Where the test's clock has got to.
+    clock: Time,
+    /// The run and those within it: when each started, and its place in its tool's mock, if it has one.
+    runs: HashMap<String, (Time, Option<usize>)>,
+    input: Value,
+    entries: Vec<Value>,
+    mocks: IndexMap<String, Vec<Value>>,
+    /// The clock had to move.
+    has_timers: bool,
+}
+
+impl Recording {
+    fn add(&mut self, root: &str, moment: Moment, files: Vec<crate::File>) {
+        let run = moment.run.unwrap_or_default();
+        match moment.what {
+            Happened::Started { tool, input, parent }
+                if run == root
+                    || parent.as_ref().is_some_and(|parent| self.runs.contains_key(parent)) =>
+            {
+                let is_outside =
+                    |other: &crate::Tool| other.name == tool && !matches!(other.kind(), Kind::Code);
+                let place = (run != root && self.project.all_tools().any(is_outside)).then(|| {
+                    let answers = self.mocks.entry(tool.clone()).or_default();
+                    // It stands if the call never ends.
+                    answers.push(json!({ "returns": null, "after": "36500d" }));
+                    answers.len() - 1
+                });
+                if run == root {
+                    self.input = as_given(&self.project, &tool, input);
+                }
+                self.runs.insert(run, (moment.at, place));
+            }
+            Happened::Ended { tool, status, output, error, .. } if status != Status::Cancelled => {
+                let Some(&(started, place)) = self.runs.get(&run) else { return };
+                self.advance_to(moment.at);
+                let Some(place) = place else { return };
+                let mut answer = match error {
+                    Some(error) => {
+                        json!({ "throws": { "code": error.code, "message": error.message } })
+                    }
+                    None => json!({ "returns": output }),
+                };
+                if moment.at > started {
+                    answer["after"] = json!(Span::<true>(moment.at.since(started)));
+                }
+                self.mocks[&tool][place] = answer;
+            }
+            Happened::Message { message } if !self.runs.is_empty() => {
+                if self.runs.contains_key(&run)
+                    || (message.from == Sender::Person && run.is_empty())
+                {
+                    self.add_message(message, files);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn add_message(&mut self, message: Message, files: Vec<crate::File>) {
+        self.advance_to(message.at);
+        let mut entry = match (message.from, message.form) {
+            (Sender::Agent, _) => json!({ "expect": message.body }),
+            (Sender::Person, Some(values)) => json!({ "submit": values }),
+            (Sender::Person, None) => json!({ "reply": message.body }),
+        };
+        if self.names_conversations {
+            entry["on"] = message.conversation.into();
+        }
+        if !files.is_empty() {
+            entry["attachments"] = json!(files);
+        }
+        self.entries.push(entry);
+    }
+
+    fn advance_to(&mut self, time: Time) {
+        if time > self.clock {
+            self.entries.push(json!({ "advance": Span::<true>(time.since(self.clock)) }));
+            (self.clock, self.has_timers) = (time, true);
+        }
+    }
+
+    fn write(self, detail: &RunDetail) -> String {
+        let mut test = format!("- name: {}\n", yaml(&format!("repeats {}", detail.run.id).into()));
+        let mut line = |indent: usize, text: String| test += &format!("{:indent$}{text}\n", "");
+        line(2, format!("now: \"{}\"", detail.started_at));
+        if self.input != json!({}) {
+            line(2, format!("input: {}", yaml(&self.input)));
+        }
+        if !self.mocks.is_empty() {
+            line(2, "mocks:".into());
+        }
+        for (tool, answers) in &self.mocks {
+            line(4, format!("{tool}:"));
+            answers.iter().for_each(|answer| line(6, format!("- {}", yaml(answer))));
+        }
+        if detail.item.is_some() || self.has_timers {
+            line(2, format!("conversation:{}", if self.entries.is_empty() { " []" } else { "" }));
+            for entry in &self.entries {
+                let text = yaml(entry);
+                let is_one_key = entry.as_object().is_some_and(|keys| keys.len() == 1);
+                line(4, format!("- {}", if is_one_key { &text[2..text.len() - 2] } else { &text }));
+            }
+        }
+        let run = &detail.run;
+        line(
+            2,
+            match (&run.error, run.status) {
+                (Some(error), Status::Failed) => format!(
+                    "error: {}",
+                    yaml(&json!({ "code": error.code, "message": error.message }))
+                ),
+                (_, Status::Completed) => format!("output: {}", yaml(&literal(&run.output))),
+                _ => "status: waiting".into(),
+            },
+        );
+        test
+    }
+}
+
+/// Protects data that looks like a matcher.
+fn literal(value: &Value) -> Value {
+    match value {
+        _ if conditions(value).is_some() => json!({ "$equals": value }),
+        Value::Array(items) => items.iter().map(literal).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(key, field)| (key.clone(), literal(field))).collect()
+        }
+        _ => value.clone(),
+    }
+}
+
+/// A value in YAML's flow style, on one line.
+fn yaml(value: &Value) -> String {
+    match value {
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(yaml).collect::<Vec<_>>().join(", "))
+        }
+        Value::Object(fields) if !fields.is_empty() => {
+            let is_plain = |key: &str| {
+                !key.is_empty()
+                    && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '$')
+            };
+            let key = |key: &str| if is_plain(key) { key.into() } else { yaml(&key.into()) };
+            let fields: Vec<_> = fields
+                .iter()
+                .map(|(name, field)| format!("{}: {}", key(name), yaml(field)))
+                .collect();
+            format!("{{ {} }}", fields.join(", "))
+        }
+        // JSON leaves these as they are, and YAML doesn't allow them.
+        other => {
+            let is_unprintable = |c: char| {
+                c.is_control()
+                    || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+            };
+            let escape =
+                |c: char| if is_unprintable(c) { format!("\\u{:04x}", c as u32) } else { c.into() };
+            other.to_string().chars().map(escape).collect()
+        }
+    }
+}
+
+/// An input without the conversations that the engine filled in, which no test could name.
+fn as_given(project: &Project, tool: &str, mut input: Value) -> Value {
+    let tools = project.all_tools().filter(|other| other.name == tool);
+    for (name, _) in tools.flat_map(|tool| tool.manifest.inputs.conversations()) {
+        input.as_object_mut().and_then(|fields| fields.shift_remove(name));
+    }
+    input
+}

@@ -1,0 +1,301 @@
+//! What the engine tells its callers. These serialize as the command line and the API show them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use holdline_runtime_js::{Failure, Level};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::ids::{RunId, Seq};
+use crate::item::history::{FileRef, StoredMessage};
+use crate::item::{Item, RunRecord};
+use crate::suggest::hint;
+use crate::{Error, Time};
+
+/// What came of a request. By the time that a caller has it, it is durable.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Update {
+    /// The work item, if there is one.
+    pub item: Option<String>,
+    /// The outermost run concerned. For a message that answered nothing, the one waiting there.
+    pub run: Option<Run>,
+    /// Whether a message resolved a wait.
+    pub answered: bool,
+    /// What the request caused to be sent.
+    pub messages: Vec<Message>,
+}
+
+/// Where a run stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// It is computing, or a call to the outside is under way.
+    #[default]
+    Running,
+    /// It is stored, until a reply comes or a timer is due.
+    Waiting,
+    /// It returned.
+    Completed,
+    /// It threw, or broke a limit.
+    Failed,
+    /// It was stopped, or its caller ended first.
+    Cancelled,
+    /// It can't go on until an operator retries it. It has lost nothing.
+    Held,
+}
+
+impl Status {
+    /// Every status.
+    pub const ALL: [Self; 6] =
+        [Self::Running, Self::Waiting, Self::Completed, Self::Failed, Self::Cancelled, Self::Held];
+
+    /// Whether the run is over. An end is final.
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Completed | Self::Failed | Self::Cancelled)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl FromStr for Status {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let unknown = || {
+            Error::invalid(format!(
+                "unknown status `{name}`{}",
+                hint(name, Self::ALL.map(|status| status.to_string()))
+            ))
+        };
+        Self::deserialize(serde::de::value::StrDeserializer::<serde::de::value::Error>::new(name))
+            .map_err(|_| unknown())
+    }
+}
+
+/// One invocation of a tool.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Run {
+    /// Unique in the store.
+    pub id: String,
+    /// The tool's name.
+    pub tool: String,
+    /// Where it stands.
+    pub status: Status,
+    /// What it returned, once it is completed.
+    pub output: Value,
+    /// Why it failed, or is held.
+    #[schemars(with = "Option<FailureShape>")]
+    pub error: Option<Failure>,
+}
+
+/// An error with a stable code, and for a script's errors the place in its file.
+#[derive(JsonSchema)]
+#[schemars(rename = "Failure")]
+#[expect(dead_code, reason = "only its schema is used")]
+struct FailureShape {
+    code: String,
+    message: String,
+    file: Option<String>,
+    line: Option<usize>,
+    column: Option<usize>,
+}
+
+impl Run {
+    pub(crate) fn of(id: RunId, record: RunRecord) -> Self {
+        Self {
+            id: id.to_string(),
+            tool: record.tool,
+            status: record.status,
+            output: record.output,
+            error: record.error,
+        }
+    }
+}
+
+/// A run, with where and when it ran.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RunDetail {
+    /// As an update has it.
+    #[serde(flatten)]
+    pub run: Run,
+    /// Its work item, if it has one.
+    pub item: Option<String>,
+    /// The run that called it.
+    pub parent: Option<String>,
+    /// The revision that it keeps to.
+    pub revision: String,
+    /// When it started.
+    pub started_at: Time,
+    /// When it ended.
+    pub ended_at: Option<Time>,
+    /// The open questions of it and of the runs within it.
+    pub waiting_for: Vec<Question>,
+    /// When its next timer or timeout is due.
+    pub wakes_at: Option<Time>,
+}
+
+/// A wait that is open on a conversation.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Question {
+    /// The conversation's name.
+    pub conversation: String,
+    /// The run that waits.
+    pub run: String,
+    /// The last question that was sent there.
+    pub message: Option<Message>,
+    /// When the wait began.
+    pub since: Time,
+    /// When it times out.
+    pub until: Option<Time>,
+}
+
+/// One case: its conversations, and what is awaited on them.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkItem {
+    /// Its name.
+    pub id: String,
+    /// When it was made.
+    pub created_at: Time,
+    /// When it last changed.
+    pub updated_at: Time,
+    /// The names of its conversations.
+    pub conversations: Vec<String>,
+    /// Its open questions.
+    pub waiting_for: Vec<Question>,
+    /// When it next has something to do without a message.
+    pub due_at: Option<Time>,
+    /// The end of its timeline so far.
+    pub position: i64,
+}
+
+/// Who wrote a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Sender {
+    /// A tool or a step.
+    Agent,
+    /// The outside party.
+    Person,
+}
+
+/// One message of a conversation.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Message {
+    /// The sender's own id, or else ours.
+    pub id: String,
+    /// The conversation's name.
+    pub conversation: String,
+    /// Who wrote it.
+    pub from: Sender,
+    /// The text.
+    pub body: String,
+    /// When it was sent or received.
+    pub at: Time,
+    /// The JSON Schema that was sent, or the values that were submitted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub form: Option<Value>,
+    /// Its files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+    /// Its place in the work item's timeline.
+    #[serde(skip)]
+    pub position: i64,
+}
+
+/// A file of a message. [`crate::Engine::file`] gives its content.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Attachment {
+    /// Its name, as people see it.
+    pub name: String,
+    /// Its media type, as its sender gave it.
+    pub content_type: String,
+    /// In bytes.
+    pub size: usize,
+}
+
+impl fmt::Display for Sender {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Message {
+    /// Its text, with the values that it submits and the names of its files.
+    pub fn summary(&self) -> String {
+        let values = self.form.iter().filter(|_| self.from == Sender::Person).map(Value::to_string);
+        let files = self.attachments.iter().map(|file| format!("[{}]", file.name));
+        let parts = [self.body.clone()].into_iter().chain(values).chain(files);
+        parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
+    }
+
+    pub(crate) fn of(item: &Item, seq: Seq, conversation: usize, stored: StoredMessage) -> Self {
+        let attachment =
+            |FileRef { name, content_type, size, .. }| Attachment { name, content_type, size };
+        Self {
+            id: stored.id.unwrap_or_else(|| item.key.message_id(seq)),
+            conversation: item.state.conversations[conversation].name.clone(),
+            from: stored.from,
+            body: stored.content.body,
+            at: Time(stored.at),
+            form: stored.content.form,
+            attachments: stored.content.files.into_iter().map(attachment).collect(),
+            position: seq,
+        }
+    }
+}
+
+/// One thing that happened in a work item.
+#[derive(Clone, Debug, Serialize)]
+pub struct Moment {
+    /// Its place in the timeline. Log lines that were written together share one.
+    pub position: i64,
+    /// When.
+    pub at: Time,
+    /// The run that it is part of. For a person's message, the one whose wait it answered.
+    pub run: Option<String>,
+    /// What.
+    #[serde(flatten)]
+    pub what: Happened,
+}
+
+/// The kinds of [`Moment`].
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+#[expect(missing_docs, reason = "the variants' docs cover their fields")]
+pub enum Happened {
+    /// A tool was started, from outside or by the run `parent`.
+    Started { tool: String, input: Value, parent: Option<String> },
+    /// A run ended.
+    Ended {
+        tool: String,
+        status: Status,
+        output: Value,
+        error: Option<Failure>,
+        parent: Option<String>,
+    },
+    /// A message was sent or received.
+    Message { message: Message },
+    /// A message came in, and was left out of its conversation.
+    Ignored { message: Message, reason: String },
+    /// A script wrote to its console.
+    Log { level: Level, text: String },
+}
+
+/// Part of a list.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "PageOf{T}")]
+pub struct Page<T> {
+    /// The entries.
+    pub data: Vec<T>,
+    /// Pass this as `after` for the next page. Absent on the last.
+    pub next: Option<String>,
+}

@@ -1,0 +1,3 @@
+# yaml-language-server: $schema=.holdline/types/holdline.schema.json
+properties:
+  EndUserConvo: conversation

@@ -1,0 +1,2 @@
+const { quantity } = getInput();
+return { total: quantity * (quantity >= 10 ? 3 : 4) };
