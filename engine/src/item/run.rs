@@ -56,6 +56,9 @@ pub(crate) struct Run {
     /// Up to here, an operator has accepted that a replay gives other arguments.
     #[serde(skip_serializing_if = "is_default")]
     pub accepted: Seq,
+    /// The operator's word, which stands only if the replay then succeeds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub accepting: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held: Option<Box<Held>>,
 }
@@ -178,6 +181,9 @@ impl Item {
         let seq = self.next_seq();
         let bytes = self.history.add_to_journal(seq, number, entry);
         let run = self.run_mut(number);
+        if std::mem::take(&mut run.accepting) {
+            run.accepted = run.journal;
+        }
         (run.journal, run.cursor) = (seq, entry.cursor);
         run.journal_bytes += bytes;
     }
@@ -274,9 +280,7 @@ impl Item {
         let cause = self.state.cause;
         for number in held {
             let run = self.run_mut(number);
-            if accept {
-                run.accepted = run.journal;
-            }
+            run.accepting = accept;
             let parked = run.held.take().into_iter().flat_map(|held| held.parked);
             parked
                 .rev()

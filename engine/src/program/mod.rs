@@ -112,7 +112,7 @@ impl Job {
             cursor: run.cursor.max(delivery.id),
             journal: run.journal,
             snapshot: run.snapshot,
-            accepted: run.accepted,
+            accepted: if run.accepting { run.journal } else { run.accepted },
             delivery,
         }
     }

@@ -1,0 +1,111 @@
+use holdline_engine::testing::Suite;
+use holdline_engine::*;
+
+use crate::support::*;
+
+async fn problems(files: &[(&str, &str)]) -> Vec<String> {
+    let checked = Suite::check(&loader(), folder(files)).await.unwrap();
+    checked.err().unwrap_or_default().0.iter().map(Problem::to_string).collect()
+}
+
+#[tokio::test]
+async fn every_fault_is_reported_at_once_with_its_line_and_a_suggestion() {
+    let files = [
+        (
+            "holdline.yaml",
+            "timezone: UTC\nlimits:\n  cpu: 5 secs please\nproperties:\n  Chat:\n    type: conversation\n    disableReply: true\nimports:\n  - { from: lib, tools: [helpr] }",
+        ),
+        ("lib/holdline.yaml", "exports: [helper]"),
+        ("lib/tools/helper.js", ""),
+        ("tools/a.js", "\nlet = ;"),
+        (
+            "tools/a.yaml",
+            "inputs:\n  n: nubmer\n  c: { reference: chat }\n  d:\n    type: date\n    optinal: true\nuses:\n  - a\n  - bb\nlimits: { memory: 1GiB }\nouputs: {}",
+        ),
+        (
+            "tools/a.test.yaml",
+            "- name: x\n  output: { $contain: 1 }\n  conversation:\n    - advance: soon\n    - expct: hi",
+        ),
+        (
+            "tools/b.yaml",
+            "inputs: { id: text }\nhttp:\n  url: https://{id}.example.com/{idd}\n  headers: { A: '${KEY}' }",
+        ),
+    ];
+    let expected = [
+        ("holdline.yaml:1:", "did you mean `timeZone`"),
+        ("holdline.yaml:3:", "not a duration"),
+        ("holdline.yaml:7:", "did you mean `disableReplies`"),
+        ("holdline.yaml:9:", "did you mean `helper`"),
+        ("tools/a.js:2:", "SyntaxError"),
+        ("tools/a.test.yaml:2:", "did you mean `$contains`"),
+        ("tools/a.test.yaml:4:", "not a duration"),
+        ("tools/a.test.yaml:5:", "did you mean `expect`"),
+        ("tools/a.yaml:2:", "did you mean `number`"),
+        ("tools/a.yaml:3:", "did you mean `Chat`"),
+        ("tools/a.yaml:6:", "did you mean `optional`"),
+        ("tools/a.yaml:9:", "did you mean `b`"),
+        ("tools/a.yaml:10:", "may only lower"),
+        ("tools/a.yaml:11:", "did you mean `outputs`"),
+        ("tools/b.yaml:3:", "did you mean `id`"),
+        ("tools/b.yaml:3:", "host"),
+        ("tools/b.yaml:4:", "`secrets`"),
+    ];
+    let found = problems(&files).await;
+    assert_eq!(found.len(), expected.len(), "{found:#?}");
+    for (problem, (place, cause)) in found.iter().zip(expected) {
+        assert!(
+            problem.starts_with(place) && problem.contains(cause),
+            "expected {place} {cause}, found {problem}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn hostile_or_ambiguous_definitions_are_refused() {
+    let bomb: String =
+        (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
+    let cycle = [
+        ("holdline.yaml", "imports: [{ from: b, tools: [] }]"),
+        ("b/holdline.yaml", "imports: [{ from: .., tools: [] }]"),
+    ];
+    let manifest = |text| [("tools/a.js", ""), ("tools/a.yaml", text)];
+    for (files, cause) in [
+        (&[("holdline.yaml", &*format!("a0: &a0 x\n{bomb}"))][..], "aliases"),
+        (&[("holdline.yaml", &*format!("a: {}", "[".repeat(100_000)))], "holdline.yaml:1"),
+        (&cycle, "cycle"),
+        (&[("holdline.yaml", "exports: []\nexports: []")], "given twice"),
+        (&[("holdline.yaml", "timeZone: Europe/Pariss")], "Europe/Paris"),
+        (
+            &[("holdline.yaml", "properties: { A b: conversation, a_b: conversation }")],
+            "add_message_to_a_b",
+        ),
+        (&[("tools/a.yml", "")], ".yaml"),
+        (&[("tools/a.yaml", "description: nothing")], "does nothing"),
+        (&manifest("inputs: { a: { $ref: 'file:///a.json' } }"), "not a valid JSON Schema"),
+        (&manifest("inputs: { a: { type: integer, default: many } }"), "default"),
+    ] {
+        assert_contains(problems(files).await.join("\n"), cause);
+    }
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_revision() {
+    let files = [
+        ("holdline.yaml", "properties:\n  Café: conversation\n"),
+        ("tools/é.yaml", "description: |\n  a\n  b\nuses: []\n"),
+        ("tools/é.js", "return `a\nb`\n"),
+    ];
+    let revision = |name: &str, save: fn(&str) -> String| {
+        let root = folder(&[]);
+        let project = root.path().join(name);
+        std::fs::create_dir_all(project.join("tools")).unwrap();
+        files
+            .iter()
+            .for_each(|(file, text)| std::fs::write(project.join(file), save(text)).unwrap());
+        loader().folder(project).unwrap().revision().clone()
+    };
+    assert_eq!(
+        revision("clean", str::to_owned),
+        revision("Mes outils à moi", |text| format!("\u{feff}{}", text.replace('\n', "\r\n")))
+    );
+}

@@ -1,0 +1,11 @@
+//! The engine's behaviour through its public interface, on a real database and a fake clock.
+
+mod definitions;
+mod forms;
+mod http_tools;
+mod nesting;
+mod recovery;
+mod resuming;
+mod runner;
+mod support;
+mod waiting;

@@ -1,0 +1,94 @@
+use std::io::{BufRead, BufReader};
+
+use serde_json::Value;
+
+use crate::support::*;
+
+#[test]
+fn every_case_and_example_passes_its_tests() {
+    let projects = ["tests/cases", "examples"]
+        .into_iter()
+        .flat_map(|within| std::fs::read_dir(repository(within)).unwrap());
+    for project in projects.map(|entry| entry.unwrap().path()) {
+        Folder::with(&[]).run(&["test", project.to_str().unwrap()]).says(0, &[" passed, 0 failed"]);
+        assert!(!project.join(".holdline/state.db").exists());
+    }
+}
+
+#[test]
+fn init_makes_a_project_that_works_and_overwrites_nothing() {
+    let folder = Folder::with(&[(".gitignore", "notes")]);
+    folder.run(&["init"]).says(0, &["holdline test"]);
+    assert_eq!(std::fs::read_to_string(folder.path(".gitignore")).unwrap(), "notes\n.holdline/\n");
+    folder.run(&["check"]).says(0, &["2 tools and 3 tests"]);
+    folder.run(&["test"]).says(0, &["3 passed, 0 failed"]);
+    folder.run(&["test", "tools/order.js", "--filter", "SILENCE"]).says(0, &["1 passed, 0 failed"]);
+    folder.run(&["test", "--filter", "nothing like it"]).says(2, &["no test matches"]);
+    folder.run(&["init"]).says(2, &["already there"]);
+}
+
+#[test]
+fn a_failure_is_shown_and_written_to_junit() {
+    let test =
+        "- name: a <b> & c\n  conversation:\n    - expect: q0\n    - reply: x\n    - expect: q9\n";
+    let folder = Folder::with(&[("tools/survey.js", SURVEY), ("tools/survey.test.yaml", test)]);
+    let shown =
+        ["tools/survey.test.yaml:5:", "- \"q9\"", "+ \"q1\"", "person: x", "0 passed, 1 failed"];
+    folder.run(&["test", "--junit", "out/report.xml"]).says(1, &shown);
+    let report = std::fs::read_to_string(folder.path("out/report.xml")).unwrap();
+    assert!(
+        report.contains(r#"name="a &lt;b&gt; &amp; c""#) && report.contains(r#"failures="1""#),
+        "{report}"
+    );
+}
+
+#[test]
+fn check_reports_faults_and_a_broken_project_runs_nothing() {
+    let folder = Folder::with(&[("tools/a.js", "return ("), ("tools/a.yaml", "input: {}")]);
+    folder
+        .run(&["check"])
+        .says(2, &["tools/a.js:1:", "tools/a.yaml:1: unknown key `input`", "2 problems"]);
+    folder.run(&["run", "a"]).says(2, &["did you mean `inputs`"]);
+}
+
+#[test]
+fn watch_runs_again_after_an_edit() {
+    let folder = Folder::with(&[
+        ("tools/a.js", "return 1"),
+        ("tools/a.test.yaml", "- { name: two, output: 2 }"),
+    ]);
+    let mut child = folder.command(&["test", "--watch"]).spawn().unwrap();
+    let mut totals = BufReader::new(child.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap)
+        .filter(|line| line.contains("passed"));
+    assert_eq!(totals.next().unwrap(), "0 passed, 1 failed");
+    folder.write("tools/a.js", "return 1 + 1");
+    assert!(totals.any(|line| line == "1 passed, 0 failed"));
+    child.kill().unwrap();
+    child.wait().unwrap();
+}
+
+#[test]
+fn a_run_shown_as_a_test_passes() {
+    let folder = Folder::with(&[("tools/survey.js", SURVEY)]);
+    folder.run_with_input(&["run", "survey", "--item", "t"], "no\n1.50\n#: {\n").says(0, &[]);
+    folder.write("tools/survey.test.yaml", &folder.run(&["show", "t", "--as-test"]).out);
+    folder.run(&["test"]).says(0, &["1 passed"]);
+}
+
+#[test]
+fn types_describe_each_tool_and_the_yaml_files() {
+    let manifest =
+        "inputs: { Buyer: conversation, due: date, size: { enum: [S, M], optional: true } }";
+    let folder = Folder::with(&[("tools/a.js", ""), ("tools/a.yaml", manifest)]);
+    folder.run(&["types"]).says(0, &[".holdline/types"]);
+    let read =
+        |name: &str| std::fs::read_to_string(folder.path(".holdline/types").join(name)).unwrap();
+    assert!(read("tools.d.ts").contains(r#""due": Date; "size": "S" | "M" | null"#));
+    assert!(read("tools/a.d.ts").contains("add_message_to_buyer: SendTool"));
+    assert!(
+        serde_json::from_str::<Value>(&read("tool.schema.json")).unwrap()["properties"]["uses"]
+            .is_object()
+    );
+}
