@@ -18,6 +18,7 @@ const MAX_MESSAGE: usize = 16 << 10;
 /// The result of a call to the host.
 pub(crate) enum Answer {
     Nothing,
+    Text(String),
     Bytes(Vec<u8>),
     /// The runtime passes this request to the [`crate::Reader`], and returns its text.
     Read(String),
@@ -29,20 +30,33 @@ pub(crate) enum Answer {
 pub(crate) struct Bridge {
     file: String,
     seed: u128,
+    time_zone: String,
     limits: Limits,
     left: Allowance,
+    /// On a replay, what the host answered the first time.
+    recorded: std::vec::IntoIter<String>,
     step: Step,
 }
 
 impl Bridge {
-    pub fn new(file: &str, seed: u128, limits: Limits) -> Self {
+    pub fn new(file: &str, seed: u128, time_zone: &str, limits: Limits) -> Self {
         let left = Allowance { cpu: limits.cpu, calls: 0, bytes: 0, log: 0 };
-        Self { file: file.into(), seed, limits, left, step: Step::default() }
+        let (file, time_zone) = (file.into(), time_zone.into());
+        Self {
+            file,
+            seed,
+            time_zone,
+            limits,
+            left,
+            recorded: Default::default(),
+            step: Step::default(),
+        }
     }
 
     /// Begins a step, and gives the arguments for the prelude's `deliver`.
     pub fn begin(&mut self, delivery: Delivery) -> Vec<String> {
         self.left = delivery.allowance;
+        self.recorded = Vec::from(delivery.answers).into_iter();
         match delivery.event {
             Event::Start(input) => vec!["start".into(), json(delivery.scope), json(input)],
             Event::Resolve(id, value) => vec!["resolve".into(), id.to_string(), json(value)],
@@ -86,6 +100,7 @@ impl Bridge {
             [b"log", level, line] => self.log(text(level)?, text(line)?)?,
             [b"read", request] => return Ok(Answer::Read(text(request)?.into())),
             [b"random", offset, length] => return self.random(number(offset)?, number(length)?),
+            [b"locale", request] => return self.locale(text(request)?),
             [b"return", output] => {
                 self.step.end = Some(End::Returned(self.value(output, "the output")?));
             }
@@ -131,6 +146,15 @@ impl Bridge {
             self.left.log = self.left.log.saturating_sub(line.len() + 1);
         }
         Ok(())
+    }
+
+    /// Upgrades change locale and zone data, so each answer is kept for replays.
+    fn locale(&mut self, request: &str) -> Result<Answer, Failure> {
+        let recorded = self.recorded.next();
+        let answer = recorded.unwrap_or_else(|| holdline_locale::answer(&self.time_zone, request));
+        self.spend_bytes(answer.len() + size_of::<String>())?;
+        self.step.answers.push(answer.clone());
+        Ok(Answer::Text(answer))
     }
 
     /// Part of an endless stream of bytes that only the seed determines.

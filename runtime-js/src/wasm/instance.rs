@@ -207,6 +207,7 @@ async fn send(mut caller: Caller<'_, Host>, at: usize, length: usize) -> wasmtim
     };
     host.ready = match answer {
         Answer::Nothing => vec![],
+        Answer::Text(text) => pack(&["text", &text]),
         Answer::Bytes(bytes) => pack(&[b"bytes", &bytes[..]]),
         Answer::Read(request) => {
             let (sender, answer) = oneshot::channel();

@@ -28,8 +28,9 @@ pub(crate) async fn open(
     room: Room,
     snapshot: Option<&[u8]>,
 ) -> Result<Opened, OpenError> {
-    let Setup { script, seed, limits, .. } = setup;
-    let instantiate = || Instance::new(Bridge::new(script.file(), *seed, *limits), *limits);
+    let Setup { script, seed, time_zone, limits, .. } = setup;
+    let instantiate =
+        || Instance::new(Bridge::new(script.file(), *seed, time_zone, *limits), *limits);
     let sandbox =
         |instance, loading, _room| Box::new(WasmSandbox { instance, seed: *seed, loading, _room });
 
@@ -78,7 +79,7 @@ pub(crate) async fn evaluate(
     limits: Limits,
     _: &Room,
 ) -> Result<(Vec<u8>, String), OpenError> {
-    let mut instance = Instance::new(Bridge::new(file, 0, limits), limits).await?;
+    let mut instance = Instance::new(Bridge::new(file, 0, "UTC", limits), limits).await?;
     let message = instance::pack(&[file, expression]);
     match instance.call(Export::Compile, message, limits.cpu, None).await?.end {
         Some(End::Failed { failure, .. }) => Err(failure.into()),
