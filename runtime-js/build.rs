@@ -18,7 +18,23 @@ fn main() -> Result<()> {
     println!("cargo::rustc-env=IMAGE_HASH={}", blake3::hash(&image));
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("image.cwasm"), compile(&image)?)?;
+    fs::write(out.join("prelude.rs"), format!("&[{}]", embed_modules(Path::new("prelude"))?))?;
     Ok(())
+}
+
+/// For V8, each module of the prelude as a Rust expression: `("path", "source"),`.
+fn embed_modules(folder: &Path) -> Result<String> {
+    let mut paths: Vec<_> =
+        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
+    paths.sort();
+    let embed = |path: &PathBuf| match path.extension() {
+        _ if path.is_dir() => embed_modules(path),
+        Some(extension) if extension == "js" => {
+            Ok(format!("({path:?}, {:?}),", fs::read_to_string(path)?))
+        }
+        _ => Ok(String::new()),
+    };
+    paths.iter().map(embed).collect()
 }
 
 /// Runs the guest's `initialize`, and returns a module that starts from the resulting memory.

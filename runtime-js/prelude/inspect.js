@@ -3,6 +3,9 @@
 const MAX_DEPTH = 4;
 const MAX_ITEMS = 100;
 
+/** The method by which an object shows itself. */
+export const CUSTOM = Symbol.for("nodejs.util.inspect.custom");
+
 /** @param {string} text */
 const quote = (text) => (/['\\\p{Cc}]/u.test(text) ? JSON.stringify(text) : `'${text}'`);
 
@@ -17,6 +20,8 @@ export function inspect(value, parents = []) {
   if (typeof value === "function") return value.name ? `[Function: ${value.name}]` : "[Function (anonymous)]";
   if (Object.is(value, -0)) return "-0";
   if (typeof value !== "object" || value === null) return String(value);
+  const isPrototype = value.constructor?.prototype === value;
+  if (typeof value[CUSTOM] === "function" && !isPrototype) return String(value[CUSTOM]());
   if (value instanceof Date) return value.toJSON() ?? "Invalid Date";
   if (value instanceof Error || value instanceof RegExp) return String(value);
   if (parents.includes(value)) return "[Circular]";
@@ -30,7 +35,7 @@ export function inspect(value, parents = []) {
   if (value instanceof Map) {
     return list(`Map(${value.size}) {`, value, value.size, ([k, v]) => `${inner(k)} => ${inner(v)}`, "}");
   }
-  if (value instanceof Object.getPrototypeOf(Uint8Array)) {
+  if (value instanceof Object.getPrototypeOf(Uint8Array) && !isPrototype) {
     return list(`${kind}(${value.length}) [`, value, value.length, inner, "]");
   }
   const names = Object.keys(value);

@@ -1,8 +1,8 @@
 // Randomness that a replay repeats: all of it comes from the run's secret seed, on the host.
 
-import { TypeError, Uint8Array, define, host } from "./bridge.js";
+import { define, host } from "./bridge.js";
 
-const { Int32Array, DataView } = globalThis;
+const { Int32Array } = globalThis;
 const { imul } = Math;
 
 let drawn = 0;
@@ -39,24 +39,3 @@ define(Math, {
     return ((next() >>> 5) * 2 ** 26 + (next() >>> 6)) / 2 ** 53;
   },
 });
-
-export const crypto = {
-  /** @param {ArrayBufferView} array */
-  getRandomValues(array) {
-    if (!ArrayBuffer.isView(array) || array instanceof DataView || /Float/.test(array.constructor.name)) {
-      throw new TypeError("getRandomValues takes a typed array of integers");
-    }
-    new Uint8Array(array.buffer, array.byteOffset, array.byteLength).set(randomBytes(array.byteLength));
-    return array;
-  },
-
-  randomUUID() {
-    const bytes = randomBytes(16);
-    bytes[6] = (bytes[6] & 0x0f) | 0x40;
-    bytes[8] = (bytes[8] & 0x3f) | 0x80;
-    const hex = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
-    return hex.replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
-  },
-};
-
-define(globalThis, { crypto });

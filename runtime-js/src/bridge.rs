@@ -10,7 +10,7 @@ use serde::de::value::{Error as NameError, StrDeserializer};
 use serde_json::Value;
 
 use crate::script::locate;
-use crate::{Allowance, Command, Delivery, End, Event, Failure, Level, Limits, LogLine, Step};
+use crate::{Allowance, Command, Delivery, End, Event, Failure, Level, Limits, LogLine, Step, web};
 
 /// The longest error message that is kept, in bytes.
 const MAX_MESSAGE: usize = 16 << 10;
@@ -101,6 +101,7 @@ impl Bridge {
             [b"read", request] => return Ok(Answer::Read(text(request)?.into())),
             [b"random", offset, length] => return self.random(number(offset)?, number(length)?),
             [b"locale", request] => return self.locale(text(request)?),
+            [b"web", ref request @ ..] => return web::answer(request, self.limits),
             [b"return", output] => {
                 self.step.end = Some(End::Returned(self.value(output, "the output")?));
             }
@@ -175,15 +176,15 @@ fn json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("keys are strings")
 }
 
-fn malformed() -> Failure {
+pub(crate) fn malformed() -> Failure {
     Failure::new("script_error", "the sandbox sent a malformed request")
 }
 
-fn text(field: &[u8]) -> Result<&str, Failure> {
+pub(crate) fn text(field: &[u8]) -> Result<&str, Failure> {
     str::from_utf8(field).map_err(|_| malformed())
 }
 
-fn number<T: FromStr>(field: &[u8]) -> Result<T, Failure> {
+pub(crate) fn number<T: FromStr>(field: &[u8]) -> Result<T, Failure> {
     text(field)?.parse().map_err(|_| malformed())
 }
 

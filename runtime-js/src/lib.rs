@@ -7,10 +7,14 @@
 
 mod bridge;
 mod failure;
+mod message;
 mod protocol;
 mod room;
 mod script;
+#[cfg(feature = "v8")]
+mod v8;
 mod wasm;
+mod web;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -41,7 +45,7 @@ pub enum Runtime {
 impl Runtime {
     /// Whether this build can run scripts on it.
     pub fn is_available(self) -> bool {
-        self == Self::Wasm
+        self == Self::Wasm || cfg!(feature = "v8")
     }
 }
 
@@ -124,6 +128,9 @@ pub enum OpenError {
 pub async fn open(setup: &Setup, room: Room, snapshot: Option<&[u8]>) -> Result<Opened, OpenError> {
     match setup.runtime {
         Runtime::Wasm => wasm::open(setup, room, snapshot).await,
+        #[cfg(feature = "v8")]
+        Runtime::V8 => v8::open(setup, room).await,
+        #[cfg(not(feature = "v8"))]
         Runtime::V8 => Err(Fault("this build has no V8; build with `--features v8`".into()).into()),
     }
 }

@@ -21,6 +21,8 @@ pub struct Script {
 #[derive(Debug)]
 pub(crate) struct Compiled {
     pub bytecode: Vec<u8>,
+    #[cfg(feature = "v8")]
+    pub text: String,
 }
 
 impl Script {
@@ -74,7 +76,11 @@ impl Script {
             failure.location = Some(self.end());
             return Err(failure.into());
         }
-        Ok(Compiled { bytecode })
+        Ok(Compiled {
+            bytecode,
+            #[cfg(feature = "v8")]
+            text,
+        })
     }
 
     /// An error that the parser finds only in the wrapper is about the end of the source.

@@ -1,71 +1,32 @@
 //! Scripts in a sandbox, with no engine around them.
 
-use std::sync::Arc;
+#[macro_use]
+mod support;
+
 use std::time::Duration;
 
 use holdline_runtime_js::*;
 use serde_json::{Value, json};
+use support::*;
 
-const NOW: i64 = 1_893_456_000_000;
-const LIMITS: Limits = Limits { cpu: Duration::from_secs(5), memory: 64 << 20, value: 1 << 20 };
+on_every_runtime!(
+    a_source_is_a_body_or_one_async_function,
+    a_source_cannot_close_its_wrapper,
+    errors_point_into_the_users_file,
+    a_scripts_own_error_code_is_not_taken_for_ours,
+    late_throws_fail_the_run,
+    values_leave_as_json,
+    a_value_that_is_not_json_is_named,
+    limits_cannot_be_caught,
+    endless_work_runs_out_of_cpu,
+    deep_recursion_is_an_ordinary_error,
+    replacing_built_ins_does_not_break_the_bridge,
+    console_formats_as_node_does,
+    randomness_comes_from_the_seed_and_time_from_the_event,
+    a_script_resumes_with_each_event_at_its_time,
+);
 
-struct NoData;
-
-#[async_trait::async_trait]
-impl Reader for NoData {
-    async fn read(&mut self, _: &str) -> Result<String, Fault> {
-        Err(Fault("nothing to read".into()))
-    }
-}
-
-fn setup(source: &str) -> Setup {
-    let script = Arc::new(Script::new("tool.js", source));
-    Setup { script, runtime: Runtime::Wasm, seed: 7, time_zone: "UTC".into(), limits: LIMITS }
-}
-
-async fn opened(setup: &Setup, snapshot: Option<&[u8]>) -> Opened {
-    open(setup, Room::reserve(setup.limits.memory).await, snapshot).await.unwrap()
-}
-
-async fn deliver(sandbox: &mut dyn Sandbox, event: Event, cpu: Duration) -> Step {
-    let ask = ToolName { name: "ask".into(), listed: true, invalid: "invalid_input".into() };
-    let scope = Scope { tools: vec![ask], ..Scope::default() };
-    let allowance = Allowance { cpu, calls: 100, bytes: 4 << 20, log: 1 << 20 };
-    let delivery = Delivery { event: &event, at: NOW, scope: &scope, answers: &[], allowance };
-    sandbox.deliver(delivery, &mut NoData).await.unwrap()
-}
-
-async fn first_step(setup: &Setup) -> Step {
-    match open(setup, Room::reserve(setup.limits.memory).await, None).await {
-        Ok(Opened::Fresh(mut sandbox)) => {
-            deliver(&mut *sandbox, Event::Start(json!({ "n": 2 })), setup.limits.cpu).await
-        }
-        Err(OpenError::Script(failure)) => Step { end: Some(failure.into()), ..Step::default() },
-        Ok(Opened::Restored(_)) => panic!("there was no snapshot"),
-        Err(OpenError::Fault(fault)) => panic!("{fault}"),
-    }
-}
-
-async fn output(source: &str) -> Value {
-    match first_step(&setup(source)).await.end {
-        Some(End::Returned(value)) => value,
-        other => panic!("{source}: {other:?}"),
-    }
-}
-
-async fn failure_of(setup: &Setup) -> Failure {
-    match first_step(setup).await.end {
-        Some(End::Failed { failure, .. }) => failure,
-        other => panic!("{}: {other:?}", setup.script.source()),
-    }
-}
-
-async fn failure(source: &str) -> Failure {
-    failure_of(&setup(source)).await
-}
-
-#[tokio::test]
-async fn a_source_is_a_body_or_one_async_function() {
+async fn a_source_is_a_body_or_one_async_function(on: Runtime) {
     for source in [
         "return getInput().n * 2",
         "#!/usr/bin/env node\nundeclared = await 4; return undeclared // no newline",
@@ -75,27 +36,25 @@ async fn a_source_is_a_body_or_one_async_function() {
         "async function double(n) { return n * 2 }\nreturn await double(2)",
         "async function a() { return 1 }\nasync function b() { return 4 }\nreturn b()",
     ] {
-        assert_eq!(output(source).await, json!(4), "{source}");
+        assert_eq!(output(on, source).await, json!(4), "{source}");
     }
-    assert_eq!(output("async function a() { return 1 }\n[1].forEach(a)").await, Value::Null);
+    assert_eq!(output(on, "async function a() { return 1 }\n[1].forEach(a)").await, Value::Null);
 }
 
-#[tokio::test]
-async fn a_source_cannot_close_its_wrapper() {
+async fn a_source_cannot_close_its_wrapper(on: Runtime) {
     for source in ["}); (async function () { return 1", "}, async function () {", "return 1 }"] {
-        assert_eq!(failure(source).await.code, "syntax_error", "{source}");
+        assert_eq!(failure(on, source).await.code, "syntax_error", "{source}");
     }
 }
 
-#[tokio::test]
-async fn errors_point_into_the_users_file() {
+async fn errors_point_into_the_users_file(on: Runtime) {
     for (source, code, line, column) in [
         ("let a = 1;\nlet b = ;", "syntax_error", 2, 9),
         ("if (true) {\n  return 1;\n", "syntax_error", 2, 12),
         ("throw new Error('no')", "script_error", 1, 11),
         ("function f() {\n  throw new Error('no');\n}\nawait 0;\nf();", "script_error", 2, 13),
     ] {
-        let failure = failure(source).await;
+        let failure = failure(on, source).await;
         let at = failure.location.unwrap();
         assert_eq!(
             (&*failure.code, &*at.file, at.line, at.column),
@@ -104,47 +63,47 @@ async fn errors_point_into_the_users_file() {
     }
 }
 
-#[tokio::test]
-async fn a_scripts_own_error_code_is_not_taken_for_ours() {
-    let failure = failure("throw Object.assign(new Error('no'), { code: 'cpu_limit' })").await;
+async fn a_scripts_own_error_code_is_not_taken_for_ours(on: Runtime) {
+    let failure = failure(on, "throw Object.assign(new Error('no'), { code: 'cpu_limit' })").await;
     assert_eq!((&*failure.code, &*failure.message), ("script_error", "Error: no"));
 }
 
-#[tokio::test]
-async fn late_throws_fail_the_run() {
+async fn late_throws_fail_the_run(on: Runtime) {
     for source in [
         "Promise.reject(new Error('late')); return 1",
         "queueMicrotask(() => { throw new Error('late') }); await tools.ask()",
+        "const p = Promise.resolve(), late = () => { throw new Error('late') };
+         p.constructor = { [Symbol.species]: function (start) { start(late, late) } };
+         p.then(); await tools.ask()",
     ] {
-        assert_eq!(failure(source).await.message, "Error: late", "{source}");
+        assert_eq!(failure(on, source).await.message, "Error: late", "{source}");
     }
     let handled_later = "const p = Promise.reject(1); await 0; await 0; return p.catch(() => 2)";
-    assert_eq!(output(handled_later).await, json!(2));
+    assert_eq!(output(on, handled_later).await, json!(2));
 }
 
-#[tokio::test]
-async fn values_leave_as_json() {
-    let value =
-        output(r#"return { z: 0.1 + 0.2, a: "\0\ud83d \\ud83d 😀", ["\udc00"]: 1, u: undefined }"#);
+async fn values_leave_as_json(on: Runtime) {
+    let value = output(
+        on,
+        r#"return { z: 0.1 + 0.2, a: "\0\ud83d \\ud83d 😀", ["\udc00"]: 1, u: undefined }"#,
+    );
     let expected =
         "{\"z\":0.30000000000000004,\"a\":\"\\u0000\u{fffd} \\\\ud83d 😀\",\"\u{fffd}\":1}";
     assert_eq!(value.await.to_string(), expected);
 }
 
-#[tokio::test]
-async fn a_value_that_is_not_json_is_named() {
-    let big = failure("return { ok: {}, rows: [1, { id: 2n }] }").await;
+async fn a_value_that_is_not_json_is_named(on: Runtime) {
+    let big = failure(on, "return { ok: {}, rows: [1, { id: 2n }] }").await;
     assert_eq!(big.code, "invalid_output");
     assert!(big.message.starts_with("output.rows[1].id is a BigInt"), "{big}");
-    let cycle = failure("const a = { b: {} }; a.b.c = a; await tools.ask(a)").await;
+    let cycle = failure(on, "const a = { b: {} }; a.b.c = a; await tools.ask(a)").await;
     assert_eq!(cycle.code, "invalid_input");
     assert!(cycle.message.starts_with("input.b.c is a circular"), "{cycle}");
 }
 
-#[tokio::test]
-async fn limits_cannot_be_caught() {
+async fn limits_cannot_be_caught(on: Runtime) {
     let nested = |depth| format!("let a = 1; for (let i = 0; i < {depth}; i++) a = [a];");
-    assert!(output(&format!("{} return a", nested(100))).await.is_array());
+    assert!(output(on, &format!("{} return a", nested(100))).await.is_array());
     for (work, code) in [
         ("const rows = []; for (;;) rows.push(new Uint8Array(1e7))", "memory_limit"),
         ("new ArrayBuffer(2 ** 31 - 1)", "memory_limit"),
@@ -154,31 +113,28 @@ async fn limits_cannot_be_caught() {
         ("for (;;) tools.ask()", "call_limit"),
     ] {
         let source = format!("try {{ {work} }} catch {{}} return 'caught'");
-        assert_eq!(failure(&source).await.code, code, "{work}");
+        assert_eq!(failure(on, &source).await.code, code, "{work}");
     }
 }
 
-#[tokio::test]
-async fn endless_work_runs_out_of_cpu() {
+async fn endless_work_runs_out_of_cpu(on: Runtime) {
     for work in ["for (;;);", "for (;;) await 0", "/^(a+)+$/.test('a'.repeat(64) + '!')"] {
-        let mut setup = setup(&format!("try {{ {work} }} catch {{}}"));
+        let mut setup = setup(on, &format!("try {{ {work} }} catch {{}}"));
         setup.limits.cpu = Duration::from_millis(50);
         assert_eq!(failure_of(&setup).await.code, "cpu_limit", "{work}");
     }
 }
 
-#[tokio::test]
-async fn deep_recursion_is_an_ordinary_error() {
+async fn deep_recursion_is_an_ordinary_error(on: Runtime) {
     for work in
         ["const f = () => f() + 1; f()", "const f = () => [0].map(f); f()", "eval('['.repeat(1e5))"]
     {
         let source = format!("try {{ {work} }} catch (error) {{ return error instanceof Error }}");
-        assert_eq!(output(&source).await, json!(true), "{work}");
+        assert_eq!(output(on, &source).await, json!(true), "{work}");
     }
 }
 
-#[tokio::test]
-async fn replacing_built_ins_does_not_break_the_bridge() {
+async fn replacing_built_ins_does_not_break_the_bridge(on: Runtime) {
     let source = "JSON.stringify = JSON.parse = Promise = Error = Map.prototype.set = String = null;
         Function.prototype.call = Function.prototype.apply = Array.prototype[Symbol.iterator] = null;
         console.log('still', { here: 1 });
@@ -186,43 +142,58 @@ async fn replacing_built_ins_does_not_break_the_bridge() {
         tools.ask({ a: [1] });
         const imported = await import('./bridge.js').then(() => true, () => false);
         return [typeof host, imported, getInput().n]";
-    let step = first_step(&setup(source)).await;
+    let step = first_step(&setup(on, source)).await;
     assert_eq!(step.end, Some(End::Returned(json!(["undefined", false, 2]))));
     let call = Command::Call { id: 1, tool: "ask".into(), input: json!({ "a": [1] }) };
     assert_eq!(step.commands[1..], [Command::SetTimer { id: 1, due: NOW + 5 }, call]);
 }
 
-#[tokio::test]
-async fn console_formats_as_node_does() {
+async fn console_formats_as_node_does(on: Runtime) {
     let source = "console.warn('%s is %d', 'x', '4', { a: [1, 'b'], m: new Map([[1, 2n]]) }, null)";
     let line = LogLine {
         level: Level::Warn,
         text: "x is 4 { a: [ 1, 'b' ], m: Map(1) { 1 => 2n } } null".into(),
     };
-    assert_eq!(first_step(&setup(source)).await.commands, [Command::Log(line)]);
+    assert_eq!(first_step(&setup(on, source)).await.commands, [Command::Log(line)]);
 }
 
-#[tokio::test]
-async fn randomness_comes_from_the_seed_and_time_from_the_event() {
+async fn randomness_comes_from_the_seed_and_time_from_the_event(on: Runtime) {
     let source =
         "return [Math.random(), Math.random(), crypto.randomUUID(), Date.now(), +new Date]";
-    let first = output(source).await;
-    assert_eq!(first, output(source).await);
+    let first = output(on, source).await;
+    assert_eq!(first, output(on, source).await);
     assert_ne!(first[0], first[1]);
     assert_eq!([&first[3], &first[4]], [NOW, NOW]);
-    let Some(End::Returned(other)) = first_step(&Setup { seed: 8, ..setup(source) }).await.end
+    let Some(End::Returned(other)) = first_step(&Setup { seed: 8, ..setup(on, source) }).await.end
     else {
         panic!("it failed");
     };
     assert!(first[0] != other[0] && first[2] != other[2]);
 }
 
+async fn a_script_resumes_with_each_event_at_its_time(on: Runtime) {
+    let source = "const said = getConversationTranscript('Chat')[0].body;
+        const answer = await tools.ask();
+        const refused = await tools.ask().catch((error) => error.code);
+        await new Promise((resolve) => setTimeout(resolve, 1000));
+        return [said, answer, refused, Date.now(), performance.now()]";
+    let mut sandbox = fresh(&setup(on, source)).await;
+    let refusal = Event::Reject(2, Failure::new("replies_disabled", "no").into());
+    for event in [Event::Start(Value::Null), Event::Resolve(1, json!("é\0")), refusal] {
+        assert_eq!(deliver(&mut *sandbox, event, LIMITS.cpu).await.end, None);
+    }
+    let step = deliver_at(&mut *sandbox, Event::Timer(1), NOW + 1000, LIMITS.cpu).await.unwrap();
+    let expected = json!(["hi", "é\0", "replies_disabled", NOW + 1000, 1000]);
+    assert_eq!(step.end, Some(End::Returned(expected)));
+}
+
 #[tokio::test]
 async fn only_a_sound_snapshot_of_the_same_run_is_restored() {
     let setup = setup(
+        Runtime::Wasm,
         "const rows = Array.from({ length: 1e5 }, (_, i) => ({ i })); return rows[await tools.ask()]",
     );
-    let Opened::Fresh(mut sandbox) = opened(&setup, None).await else { panic!("not fresh") };
+    let mut sandbox = fresh(&setup).await;
     deliver(&mut *sandbox, Event::Start(Value::Null), LIMITS.cpu).await;
     let mut snapshot = sandbox.snapshot().unwrap();
 

@@ -9,6 +9,7 @@ use wasmtime::{Caller, Linker, Memory, ResourceLimiter, Store, Trap, UpdateDeadl
 use super::image::{self, Image};
 use super::meter::metered;
 use crate::bridge::{Answer, Bridge};
+use crate::message::{pack, unpack};
 use crate::{Delivery, Failure, Fault, Limits, Reader, Step};
 
 const PAGE: usize = 64 << 10;
@@ -217,26 +218,4 @@ async fn send(mut caller: Caller<'_, Host>, at: usize, length: usize) -> wasmtim
         Answer::Halt => return Err(format_err!("the run ended")),
     };
     Ok(host.ready.len() as u32)
-}
-
-/// A message is a list of fields, each a 32-bit length and that many bytes.
-pub fn pack(fields: &[impl AsRef<[u8]>]) -> Vec<u8> {
-    let mut message = Vec::with_capacity(fields.iter().map(|field| 4 + field.as_ref().len()).sum());
-    for field in fields.iter().map(AsRef::as_ref) {
-        message.extend((field.len() as u32).to_le_bytes());
-        message.extend(field);
-    }
-    message
-}
-
-fn unpack(mut message: &[u8]) -> Option<Vec<&[u8]>> {
-    const MAX_FIELDS: usize = 16;
-    let mut fields = Vec::with_capacity(MAX_FIELDS);
-    while !message.is_empty() && fields.len() < MAX_FIELDS {
-        let (length, rest) = message.split_first_chunk()?;
-        let (field, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
-        fields.push(field);
-        message = rest;
-    }
-    Some(fields)
 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use crate::bridge::Bridge;
+use crate::message::pack;
 use crate::{Delivery, End, Fault, Limits, OpenError, Opened, Reader, Room, Sandbox, Setup, Step};
 use instance::{Export, Instance};
 
@@ -80,7 +81,7 @@ pub(crate) async fn evaluate(
     _: &Room,
 ) -> Result<(Vec<u8>, String), OpenError> {
     let mut instance = Instance::new(Bridge::new(file, 0, "UTC", limits), limits).await?;
-    let message = instance::pack(&[file, expression]);
+    let message = pack(&[file, expression]);
     match instance.call(Export::Compile, message, limits.cpu, None).await?.end {
         Some(End::Failed { failure, .. }) => Err(failure.into()),
         _ => Ok(instance.take_compiled().unwrap_or_default()),
