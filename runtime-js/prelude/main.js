@@ -1,6 +1,6 @@
 // What a sandbox's host calls. For each event: `deliver`, then every pending job, then `idle`.
 
-import { detach, host, parse } from "./bridge.js";
+import { RangeError, detach, host, parse } from "./bridge.js";
 import { startClock } from "./confine.js";
 import { fail } from "./errors.js";
 import { getInput, setInput } from "./input.js";
@@ -25,6 +25,9 @@ let output;
 /** Rejected promises that nothing has handled yet, with their reasons. */
 const unhandled = new Map();
 
+/** True after `deliver` only if the engine threw an error that nothing can catch. */
+let cutShort = false;
+
 /** @param {typeof script} compiled */
 export function load(compiled) {
   script = compiled;
@@ -46,6 +49,7 @@ async function start(scopeJson, inputJson) {
 
 /** @param {string} kind @param {string} first @param {string} second @param {string} third */
 export function deliver(kind, first, second, third) {
+  cutShort = true;
   try {
     if (kind === "start") start(first, second);
     else if (kind === "resolve") resolveCall(first, second);
@@ -54,6 +58,7 @@ export function deliver(kind, first, second, third) {
   } catch (thrown) {
     fail(thrown);
   }
+  cutShort = false;
 }
 
 /** @param {Promise<unknown>} promise @param {unknown} reason @param {boolean} handled */
@@ -63,6 +68,7 @@ export function trackRejection(promise, reason, handled) {
 }
 
 export function idle() {
+  if (cutShort) fail(new RangeError("the script passed a bound of its engine, such as a string's length"));
   if (output === undefined) return;
   forEach(unhandled, fail);
   host("return", output);

@@ -12,6 +12,7 @@ use support::*;
 on_every_runtime!(
     a_breach_fails_its_own_run_and_keeps_what_came_before,
     garbage_does_not_count_as_memory,
+    too_long_a_string_fails_the_run,
     a_failed_script_does_nothing_more,
     no_state_passes_between_runs,
     what_earlier_runs_leave_behind_costs_a_run_no_memory,
@@ -57,6 +58,13 @@ async fn garbage_does_not_count_as_memory(on: Runtime) {
         for (let i = 0; i < 20; i++) sum += new Uint8Array(25e6).length + new Array(2e5).fill(i).length;
         return sum";
     assert_eq!(output(on, source).await, json!(504_000_000));
+}
+
+async fn too_long_a_string_fails_the_run(on: Runtime) {
+    for start in ["", "await 0;"] {
+        let source = format!("{start} for (let text = 'x'; ; ) text += text");
+        assert_eq!(failure(on, &source).await.code, "script_error", "{source}");
+    }
 }
 
 async fn a_failed_script_does_nothing_more(on: Runtime) {
@@ -117,5 +125,15 @@ async fn many_sandboxes_can_wait_at_once(on: Runtime) {
     for (n, mut sandbox) in waiting.into_iter().enumerate() {
         let step = deliver(&mut *sandbox, Event::Resolve(1, json!(100)), LIMITS.cpu).await;
         assert_eq!(step.end, Some(End::Returned(json!(n + 100))));
+    }
+}
+
+#[cfg(feature = "v8")]
+#[tokio::test]
+async fn native_memory_that_a_run_leaves_in_a_worker_costs_the_next_run_nothing() {
+    let source = "return Array.from({ length: 3000 }, () => new Intl.DateTimeFormat('de')).length";
+    let limits = Limits { memory: 32 << 20, ..LIMITS };
+    for _ in 0..5 {
+        assert_eq!(output_of(&Setup { limits, ..setup(Runtime::V8, source) }).await, json!(3000));
     }
 }

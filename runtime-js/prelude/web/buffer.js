@@ -30,7 +30,7 @@ function from(value, encodingOrOffset, length) {
   if (typeof value === "string") {
     return asBuffer(toBytes(value, (typeof encodingOrOffset === "string" && encodingOrOffset) || "utf8"));
   }
-  if (value instanceof ArrayBuffer) return within(value, +encodingOrOffset || 0, length);
+  if (value instanceof ArrayBuffer) return within(value, Math.trunc(+encodingOrOffset) || 0, length);
   if (typeof value === "object" && value !== null) {
     const inner = value.valueOf?.();
     if (inner && inner !== value && (typeof inner === "string" || typeof inner === "object")) {

@@ -3,6 +3,7 @@
 import { Error, TypeError, defineProperty, host, parse } from "../bridge.js";
 import { CUSTOM, inspect } from "../inspect.js";
 import { expectArguments, nodeError, webInterface } from "./errors.js";
+import * as legacy from "./legacy-url.js";
 import { URLSearchParams, follow } from "./search-params.js";
 
 const SETTABLE = [
@@ -128,17 +129,19 @@ export class URL {
 
 webInterface(URL);
 
-/** @param {string} name @param {string} instead */
-const legacy = (name, instead) => () => {
-  throw new Error(`Node's legacy url.${name} is not available; use ${instead}`);
-};
-
 export const urlModule = {
   URL,
   URLSearchParams,
   domainToASCII: (/** @type {unknown} */ domain) => host("web", "domain", "ascii", `${domain}`),
   domainToUnicode: (/** @type {unknown} */ domain) => host("web", "domain", "unicode", `${domain}`),
-  parse: legacy("parse", "new URL(text)"),
-  resolve: legacy("resolve", "new URL(to, from).href"),
-  format: legacy("format", "a URL's href"),
+  parse: legacy.parse,
+  /** @param {any} url @param {unknown} [options] */
+  format(url, options) {
+    if (!(url instanceof URL)) return legacy.format(typeof url === "string" ? legacy.parse(url) : url);
+    if (options) throw new Error("url.format's options are not available; set the URL's parts instead");
+    return url.href;
+  },
+  resolve() {
+    throw new Error("url.resolve is not available; use new URL(to, from).href");
+  },
 };

@@ -102,7 +102,7 @@ export const VALUES = {
     "new Map([['a',$text]])",
   ],
   name: strings(["a", "b", "", "c"]),
-  value: lines(String.raw`
+  value: lines(`
     1n
     [1,,3]
     {a:{b:[new Date(5)]}}
@@ -173,6 +173,8 @@ export const TEMPLATES = lines(String.raw`
   [URL.canParse($url),URL.parse($url,$url)]
   u=new URL('http://u:p@a.test:8/p?q=1#f'),p=u.searchParams,u.$part=$setting,[u,[...p]]
   u=new URL('https://a.test/'+$tail),u.searchParams.append($name,$text),u.searchParams.delete($name),[u.search,u]
+  require('url').parse($url,!$index,!$index)
+  require('url').format({protocol:$scheme.slice(0,4),hostname:$host,port:$byte,auth:$name,pathname:$path,query:{a:[1,$name],b:null},hash:$name})
   [require('url').domainToASCII($host),require('node:url').URL===URL]
   p=new URLSearchParams($query),[p+'',p.size,[...p],p.get($name),p.getAll($name),p.has($name,'1')]
   p=new URLSearchParams($query),p.set($name,$text),p.sort(),[p+'',[...p.keys()],[...p.values()]]
