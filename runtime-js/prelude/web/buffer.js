@@ -30,7 +30,7 @@ function from(value, encodingOrOffset, length) {
   if (typeof value === "string") {
     return asBuffer(toBytes(value, (typeof encodingOrOffset === "string" && encodingOrOffset) || "utf8"));
   }
-  if (value instanceof ArrayBuffer) return within(value, Math.trunc(+encodingOrOffset) || 0, length);
+  if (value instanceof ArrayBuffer) return within(value, +encodingOrOffset || 0, length);
   if (typeof value === "object" && value !== null) {
     const inner = value.valueOf?.();
     if (inner && inner !== value && (typeof inner === "string" || typeof inner === "object")) {
@@ -54,7 +54,7 @@ function within(memory, offset, length) {
     const name = available < 0 ? "offset" : "length";
     throw nodeError(RangeError, "ERR_BUFFER_OUT_OF_BOUNDS", `"${name}" is outside of buffer bounds`);
   }
-  return new Bytes(memory, offset, size);
+  return new Bytes(memory, offset, length === undefined ? undefined : size);
 }
 
 /** It is filled with zeros all the same. @param {number} size */
