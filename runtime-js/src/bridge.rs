@@ -10,7 +10,7 @@ use serde::de::value::{Error as NameError, StrDeserializer};
 use serde_json::Value;
 
 use crate::script::locate;
-use crate::{Allowance, Command, Delivery, End, Event, Failure, Level, Limits, LogLine, Step};
+use crate::{Allowance, Command, Delivery, End, Event, Failure, Level, Limits, LogLine, Step, web};
 
 /// The longest error message that is kept, in bytes.
 const MAX_MESSAGE: usize = 16 << 10;
@@ -18,6 +18,7 @@ const MAX_MESSAGE: usize = 16 << 10;
 /// The result of a call to the host.
 pub(crate) enum Answer {
     Nothing,
+    Text(String),
     Bytes(Vec<u8>),
     /// The runtime passes this request to the [`crate::Reader`], and returns its text.
     Read(String),
@@ -29,20 +30,33 @@ pub(crate) enum Answer {
 pub(crate) struct Bridge {
     file: String,
     seed: u128,
+    time_zone: String,
     limits: Limits,
     left: Allowance,
+    /// On a replay, what the host answered the first time.
+    recorded: std::vec::IntoIter<String>,
     step: Step,
 }
 
 impl Bridge {
-    pub fn new(file: &str, seed: u128, limits: Limits) -> Self {
+    pub fn new(file: &str, seed: u128, time_zone: &str, limits: Limits) -> Self {
         let left = Allowance { cpu: limits.cpu, calls: 0, bytes: 0, log: 0 };
-        Self { file: file.into(), seed, limits, left, step: Step::default() }
+        let (file, time_zone) = (file.into(), time_zone.into());
+        Self {
+            file,
+            seed,
+            time_zone,
+            limits,
+            left,
+            recorded: Default::default(),
+            step: Step::default(),
+        }
     }
 
     /// Begins a step, and gives the arguments for the prelude's `deliver`.
     pub fn begin(&mut self, delivery: Delivery) -> Vec<String> {
         self.left = delivery.allowance;
+        self.recorded = Vec::from(delivery.answers).into_iter();
         match delivery.event {
             Event::Start(input) => vec!["start".into(), json(delivery.scope), json(input)],
             Event::Resolve(id, value) => vec!["resolve".into(), id.to_string(), json(value)],
@@ -86,6 +100,8 @@ impl Bridge {
             [b"log", level, line] => self.log(text(level)?, text(line)?)?,
             [b"read", request] => return Ok(Answer::Read(text(request)?.into())),
             [b"random", offset, length] => return self.random(number(offset)?, number(length)?),
+            [b"locale", request] => return self.locale(text(request)?),
+            [b"web", ref request @ ..] => return web::answer(request, self.limits),
             [b"return", output] => {
                 self.step.end = Some(End::Returned(self.value(output, "the output")?));
             }
@@ -133,6 +149,15 @@ impl Bridge {
         Ok(())
     }
 
+    /// Upgrades change locale and zone data, so each answer is kept for replays.
+    fn locale(&mut self, request: &str) -> Result<Answer, Failure> {
+        let recorded = self.recorded.next();
+        let answer = recorded.unwrap_or_else(|| holdline_locale::answer(&self.time_zone, request));
+        self.spend_bytes(answer.len() + size_of::<String>())?;
+        self.step.answers.push(answer.clone());
+        Ok(Answer::Text(answer))
+    }
+
     /// Part of an endless stream of bytes that only the seed determines.
     fn random(&self, offset: u64, length: usize) -> Result<Answer, Failure> {
         if length > self.limits.memory {
@@ -151,15 +176,15 @@ fn json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("keys are strings")
 }
 
-fn malformed() -> Failure {
+pub(crate) fn malformed() -> Failure {
     Failure::new("script_error", "the sandbox sent a malformed request")
 }
 
-fn text(field: &[u8]) -> Result<&str, Failure> {
+pub(crate) fn text(field: &[u8]) -> Result<&str, Failure> {
     str::from_utf8(field).map_err(|_| malformed())
 }
 
-fn number<T: FromStr>(field: &[u8]) -> Result<T, Failure> {
+pub(crate) fn number<T: FromStr>(field: &[u8]) -> Result<T, Failure> {
     text(field)?.parse().map_err(|_| malformed())
 }
 

@@ -11,6 +11,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use crate::bridge::Bridge;
+use crate::message::pack;
 use crate::{Delivery, End, Fault, Limits, OpenError, Opened, Reader, Room, Sandbox, Setup, Step};
 use instance::{Export, Instance};
 
@@ -28,8 +29,9 @@ pub(crate) async fn open(
     room: Room,
     snapshot: Option<&[u8]>,
 ) -> Result<Opened, OpenError> {
-    let Setup { script, seed, limits, .. } = setup;
-    let instantiate = || Instance::new(Bridge::new(script.file(), *seed, *limits), *limits);
+    let Setup { script, seed, time_zone, limits, .. } = setup;
+    let instantiate =
+        || Instance::new(Bridge::new(script.file(), *seed, time_zone, *limits), *limits);
     let sandbox =
         |instance, loading, _room| Box::new(WasmSandbox { instance, seed: *seed, loading, _room });
 
@@ -78,8 +80,8 @@ pub(crate) async fn evaluate(
     limits: Limits,
     _: &Room,
 ) -> Result<(Vec<u8>, String), OpenError> {
-    let mut instance = Instance::new(Bridge::new(file, 0, limits), limits).await?;
-    let message = instance::pack(&[file, expression]);
+    let mut instance = Instance::new(Bridge::new(file, 0, "UTC", limits), limits).await?;
+    let message = pack(&[file, expression]);
     match instance.call(Export::Compile, message, limits.cpu, None).await?.end {
         Some(End::Failed { failure, .. }) => Err(failure.into()),
         _ => Ok(instance.take_compiled().unwrap_or_default()),
