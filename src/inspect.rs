@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use holdline_engine::{
     Engine, ErrorKind, Happened, Moment, RunDetail, RunFilter, Sender, Status, Time, excerpt,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::Exit;
 use crate::args::{ListArgs, Shared, ShowArgs};
@@ -160,58 +160,25 @@ fn keep_run(timeline: &mut Vec<Moment>, run: &str) {
 }
 
 fn print_timeline(timeline: &[Moment]) {
-    let brief = |value: &Value| plain(excerpt(&value.to_string(), 2000));
     let mut depths = HashMap::new();
     for moment in timeline {
         if let Happened::Started { parent, .. } = &moment.what {
             depths.insert(&moment.run, depths.get(parent).map_or(0, |depth| depth + 1));
         }
-        let (label, style, text) = match &moment.what {
-            Happened::Started { tool, input, parent } => (
-                if parent.is_some() { "call" } else { "start" }.into(),
-                BOLD,
-                format!("{} {}", plain(tool), brief(input)),
-            ),
-            Happened::Ended { tool, status, output, error, .. } => {
-                let result = error
-                    .as_ref()
-                    .map(plain)
-                    .or((*status == Status::Completed).then(|| brief(output)));
-                (
-                    status.to_string(),
-                    status_style(*status),
-                    format!("{} {}", plain(tool), result.unwrap_or_default()),
-                )
-            }
-            Happened::Message { message } => {
-                let is_unclaimed = message.from == Sender::Person && moment.run.is_none();
-                let note = format!(
-                    "({}{})",
-                    message.conversation,
-                    if is_unclaimed { ", no question was open" } else { "" }
-                );
-                let style = if message.from == Sender::Agent { AGENT } else { BOLD };
-                (
-                    message.from.to_string(),
-                    style,
-                    format!("{}  {}", plain(message.summary()), styled(DIM, note)),
-                )
-            }
-            Happened::Ignored { message, reason } => (
-                "ignored".into(),
-                NOTICE,
-                format!("{}  {}", plain(message.summary()), styled(DIM, format!("({reason})"))),
-            ),
-            Happened::Log { level, text } => {
-                (format!("{level:?}").to_lowercase(), DIM, plain(text))
-            }
+        let (label, text) = moment.describe();
+        let style = match &moment.what {
+            Happened::Ended { status, .. } => status_style(*status),
+            Happened::Message { message } if message.from == Sender::Agent => AGENT,
+            Happened::Ignored { .. } | Happened::Undelivered { .. } => NOTICE,
+            Happened::Log { .. } | Happened::Model { .. } => DIM,
+            _ => BOLD,
         };
         let indent = "  ".repeat(depths.get(&moment.run).copied().unwrap_or(0));
-        let text = text.replace('\n', &format!("\n{:32}{indent}", ""));
+        let text = plain(text).replace('\n', &format!("\n{:33}{indent}", ""));
         out(format!(
             "{}  {indent}{} {text}",
             styled(DIM, clock(moment.at)),
-            styled(style, format!("{label:9}"))
+            styled(style, format!("{label:10}"))
         ));
     }
 }

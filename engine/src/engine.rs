@@ -1,10 +1,10 @@
 //! The engine: the few methods that every interface calls.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::sync::oneshot;
+use tokio::sync::{OnceCell, oneshot};
 use tokio::time::Instant;
 
 use crate::ids::{self, Address, ItemKey, RunId};
@@ -12,10 +12,13 @@ use crate::item::{Committed, HIDDEN_NAME, Item};
 use crate::outside::Outside;
 use crate::program::{Shelf, StandIns};
 use crate::scheduler::Alarm;
+use crate::stats::{Count, Stats};
+use crate::tokens::Signer;
 use crate::worker::{Caller, Request, Target, Workers};
 use crate::{
     Clock, Error, Functions, On, Project, Reply, Result, Resume, Secrets, Start, Store, Update,
 };
+use crate::{Mailer, Status};
 
 /// Runs tools on a store. It holds nothing that matters, and is cheap to clone.
 #[derive(Clone)]
@@ -30,6 +33,8 @@ pub struct Options {
     pub functions: Functions,
     /// Where `${NAME}` comes from.
     pub secrets: Secrets,
+    /// What sends the mail of email conversations. With none, it waits for an engine that has one.
+    pub mailer: Option<Arc<dyn Mailer>>,
     /// How runs resume after a pause.
     pub resume: Resume,
 }
@@ -39,10 +44,14 @@ pub(crate) struct Core {
     pub clock: Clock,
     pub resume: Resume,
     pub outside: Outside,
-    pub stand_ins: Option<StandIns>,
+    pub stand_ins: Option<Arc<dyn StandIns>>,
     pub workers: Workers,
     pub shelf: Shelf,
     pub alarm: Alarm,
+    pub stats: Stats,
+    pub signer: OnceCell<Signer>,
+    /// The store's current revision, and when that was read.
+    pub current: Mutex<Option<(std::time::Instant, Option<Project>)>>,
 }
 
 impl Engine {
@@ -59,12 +68,24 @@ impl Engine {
     pub(crate) fn with_stand_ins(
         store: Store,
         options: Options,
-        stand_ins: Option<StandIns>,
+        stand_ins: Option<Arc<dyn StandIns>>,
     ) -> Self {
-        let Options { clock, functions, secrets, resume } = options;
-        let (outside, (workers, shelf, alarm)) =
-            (Outside::new(functions, secrets), Default::default());
-        Self(Arc::new(Core { store, clock, resume, outside, stand_ins, workers, shelf, alarm }))
+        let Options { clock, functions, secrets, mailer, resume } = options;
+        let outside = Outside::new(functions, secrets, mailer);
+        let (workers, shelf, alarm, stats, signer, current) = Default::default();
+        Self(Arc::new(Core {
+            store,
+            clock,
+            resume,
+            outside,
+            stand_ins,
+            workers,
+            shelf,
+            alarm,
+            stats,
+            signer,
+            current,
+        }))
     }
 
     /// The engine's clock.
@@ -84,7 +105,7 @@ impl Engine {
             let hash = blake3::Hasher::new()
                 .update(key.as_bytes())
                 .update(b"\0")
-                .update(start.tool.as_bytes())
+                .update(start.tool.as_deref().unwrap_or_default().as_bytes())
                 .finalize();
             ids::item_name(u128::from_le_bytes(
                 *hash.as_bytes().first_chunk().expect("a hash is longer"),
@@ -220,6 +241,19 @@ impl Core {
         }
         added.iter().for_each(|revision| self.store.revisions.add(item.project(revision)));
         due_at.into_iter().for_each(|due| self.alarm.no_later_than(due));
-        Ok(Some(item.mark_committed()))
+        self.store.listeners.notify(item.key);
+        let committed = item.mark_committed();
+        self.stats.add(Count::Commits, 1);
+        for (status, count) in [
+            (Status::Completed, Count::RunsCompleted),
+            (Status::Failed, Count::RunsFailed),
+            (Status::Held, Count::RunsHeld),
+        ] {
+            self.stats.add(
+                count,
+                committed.runs.values().filter(|run| run.status == status).count() as u64,
+            );
+        }
+        Ok(Some(committed))
     }
 }

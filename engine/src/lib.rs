@@ -21,22 +21,29 @@
 //! # Ok(()) }
 //! ```
 
+mod agent;
 mod clock;
+mod deploy;
 mod engine;
 mod error;
+mod feed;
 mod ids;
 mod item;
 mod json;
+mod operations;
 mod outside;
 mod program;
 mod project;
 mod queries;
 mod requests;
 mod scheduler;
+mod stats;
 mod store;
 mod suggest;
 mod sync;
 pub mod testing;
+mod timeline;
+mod tokens;
 mod units;
 mod views;
 mod worker;
@@ -46,14 +53,21 @@ pub use holdline_runtime_js::{Failure, Level, Location, Runtime};
 pub use clock::{Clock, Time};
 pub use engine::{Engine, Options};
 pub use error::{Error, ErrorKind, Result};
+pub use feed::Feed;
 pub use json::excerpt;
-pub use outside::{Call, Functions, Secrets};
+pub use outside::{Call, EarlierMail, Functions, Mail, Mailer, Secrets, Unsent};
 pub use program::Resume;
-pub use project::{ConversationSettings, Field, Fields, Limits, Loader, Manifest};
+pub use project::{
+    AiMessaging, Channel, ConversationSettings, EmailSettings, Field, Fields, Limits, Loader,
+    Manifest,
+};
 pub use project::{Problem, Problems, Project, Tool, Watch, read_text};
 pub use queries::RunFilter;
-pub use requests::{File, On, Reply, Start};
-pub use store::Store;
+pub use requests::{Envelope, File, On, Patience, Reply, Start};
+pub use store::{Records, Store};
+pub use suggest::explain;
+pub use timeline::{Happened, Moment};
+pub use tokens::{Grant, Purpose};
 pub use units::{Size, Span};
-pub use views::{Attachment, Happened, Message, Moment, Page, Question, Run, RunDetail};
-pub use views::{Sender, Status, Update, WorkItem};
+pub use views::{Attachment, Message, OpenStep, Page, Question, Reason, Run, RunDetail};
+pub use views::{Sender, Status, StepEntry, StepStatus, Update, WorkItem};

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
+use serde_json::json;
 
 use crate::ids::{Address, ItemKey, RunId, RunNo, Seq};
-use crate::item::history::{Note, TimelineEntry};
-use crate::item::{Alarm, Item, RunRecord, visible};
+use crate::item::{Alarm, Item, Receipt, RunRecord, visible};
 use crate::store::RunRow;
-use crate::{Attachment, Engine, Error, ErrorKind, Happened, Message, Moment, Page, Question};
+use crate::{Attachment, Engine, Error, ErrorKind, Grant, Message, OpenStep, Page, Question};
 use crate::{Project, Result, Run, RunDetail, Status, Time, WorkItem};
 
 /// Which outermost runs to list.
@@ -23,7 +23,7 @@ pub struct RunFilter {
 }
 
 impl Engine {
-    async fn read(&self, address: &Address) -> Result<Item> {
+    pub(crate) async fn read(&self, address: &Address) -> Result<Item> {
         Item::load(
             self.0.store.item(address).await?.ok_or_else(|| address.not_found())?,
             &self.0.store,
@@ -48,12 +48,12 @@ impl Engine {
 
     /// A work item.
     pub async fn item(&self, id: &str) -> Result<WorkItem> {
-        work_item(&self.read_item(id).await?).await
+        self.work_item(self.read_item(id).await?).await
     }
 
     /// The work item with this name, or the one that holds the run with this id.
     pub async fn item_of(&self, item_or_run: &str) -> Result<WorkItem> {
-        work_item(&self.find(item_or_run).await?.1).await
+        self.work_item(self.find(item_or_run).await?.1).await
     }
 
     /// The revision that a run keeps to.
@@ -65,14 +65,14 @@ impl Engine {
     pub async fn items(&self, after: Option<&str>, limit: u32) -> Result<Page<WorkItem>> {
         let before =
             after.map_or(Some(ItemKey(i64::MAX)), ItemKey::parse).ok_or_else(bad_cursor)?;
-        let rows = self.0.store.items(before, limit).await?;
+        let rows = self.0.store.items(before, limit, false).await?;
         let next =
             rows.last().filter(|_| rows.len() == limit as usize).map(|row| row.key.to_string());
         let mut data = Vec::new();
         for row in rows {
             let item = Item::load(row, &self.0.store)?;
             if item.name().is_some() {
-                data.push(work_item(&item).await?);
+                data.push(self.work_item(item).await?);
             }
         }
         Ok(Page { data, next })
@@ -144,7 +144,7 @@ impl Engine {
         }
         Ok(RunDetail {
             item: visible(name),
-            parent: record.parent.map(|parent| id.item.run(parent).to_string()),
+            parent: record.caller().map(|parent| id.item.run(parent).to_string()),
             revision: record.revision.to_string(),
             started_at: Time(record.began.1),
             ended_at: record.ended.map(|(_, at)| Time(at)),
@@ -209,104 +209,52 @@ impl Engine {
         Ok((Message::of(&item, seq, conversation, stored).attachments.swap_remove(index), bytes))
     }
 
-    /// What has happened after a position, in a work item or in the one that holds a run. It stops
-    /// after `limit` messages and notes; ask again from the last position for the rest.
-    pub async fn timeline(&self, item_or_run: &str, after: i64, limit: u32) -> Result<Vec<Moment>> {
-        let (_, item) = self.find(item_or_run).await?;
-        if item.state.seq <= after {
-            return Ok(vec![]);
-        }
-        let entries = item.history.timeline(after, limit).await?;
-        let through = entries
-            .last()
-            .filter(|_| entries.len() == limit as usize)
-            .map_or(item.state.seq, |(seq, _)| *seq);
-        let run_id = |run: RunNo| item.key.run(run).to_string();
-        let moment = |position, at, run: Option<RunNo>, what| Moment {
-            position,
-            at: Time(at),
-            run: run.map(run_id),
-            what,
-        };
+    /// The message that a form's token is for, and whether the form can still be submitted.
+    pub async fn form(&self, grant: &Grant) -> Result<(Message, bool)> {
+        let item = self.read_item(&grant.item).await?;
+        let seq = item.key.message_seq(&grant.message).unwrap_or_default();
+        let (conversation, stored) = item.history.message(seq).await?;
+        let is_used = self.0.store.receipt(item.key, &Receipt::form_key(seq)).await?.is_some();
+        Ok((Message::of(&item, seq, conversation, stored), !is_used && item.state.closed.is_none()))
+    }
 
-        let mut moments = Vec::new();
-        for (seq, entry) in entries {
-            match entry {
-                TimelineEntry::Message(conversation, stored) => {
-                    let (at, run, message) =
-                        (stored.at, stored.run, Message::of(&item, seq, conversation, stored));
-                    moments.push(moment(seq, at, run, Happened::Message { message }));
-                }
-                TimelineEntry::Note(Note::Ignored { conversation, message, reason }) => {
-                    let (at, message) =
-                        (message.at, Message::of(&item, seq, conversation, message));
-                    moments.push(moment(seq, at, None, Happened::Ignored { message, reason }));
-                }
-                TimelineEntry::Note(Note::Log { at, run, lines }) => {
-                    moments.extend(lines.into_iter().map(|line| {
-                        moment(
-                            seq,
-                            at,
-                            Some(run),
-                            Happened::Log { level: line.level, text: line.text },
-                        )
-                    }));
-                }
-            }
-        }
-        let is_within = |(seq, _): &(Seq, i64)| (after + 1..=through).contains(seq);
-        for row in self.0.store.runs_changed(item.key, after, through).await? {
-            let number = row.id.number;
-            let RunRecord { tool, parent, status, began, ended, output, error, .. } =
-                RunRecord::decode(row)?;
-            let parent = parent.map(run_id);
-            if is_within(&began) {
-                let input = item
-                    .history
-                    .input(number)
-                    .await?
-                    .or_else(|| item.queued_input(number))
-                    .unwrap_or_default();
-                moments.push(moment(
-                    began.0,
-                    began.1,
-                    Some(number),
-                    Happened::Started { tool: tool.clone(), input, parent: parent.clone() },
-                ));
-            }
-            if let Some((seq, at)) = ended.filter(is_within) {
-                moments.push(moment(
-                    seq,
-                    at,
-                    Some(number),
-                    Happened::Ended { tool, status, output, error, parent },
-                ));
-            }
-        }
-        moments.sort_by_key(|moment| moment.position);
-        Ok(moments)
+    async fn work_item(&self, mut item: Item) -> Result<WorkItem> {
+        item.learn(&self.0.project(&item.state.revision).await?);
+        let (state, mut properties) = (&item.state, item.property_values(|_| true));
+        let parties =
+            state.conversations.iter().filter(|thread| !thread.mail.recipients.is_empty());
+        properties.extend(
+            parties.map(|thread| {
+                (thread.name.clone(), json!({ "recipients": thread.mail.recipients }))
+            }),
+        );
+        let steps = item.open_steps().iter().map(|step| OpenStep {
+            name: step.name.clone(),
+            status: step.status,
+            run: step.run.map(|(run, _)| item.key.run(run).to_string()),
+        });
+        Ok(WorkItem {
+            id: item.name().unwrap_or_default(),
+            status: if state.closed.is_some() { "closed" } else { "open" },
+            closed_at: state.closed.map(Time),
+            properties,
+            steps: steps.collect(),
+            created_at: Time(item.key.created_at()),
+            updated_at: Time(state.at),
+            conversations: state
+                .conversations
+                .iter()
+                .map(|conversation| conversation.name.clone())
+                .collect(),
+            waiting_for: questions(&item, None).await?,
+            due_at: state.due_at().map(Time),
+            position: state.seq,
+        })
     }
 }
 
 fn bad_cursor() -> Error {
     Error::invalid("`after` must be the `next` of an earlier page")
-}
-
-async fn work_item(item: &Item) -> Result<WorkItem> {
-    Ok(WorkItem {
-        id: item.name().unwrap_or_default(),
-        created_at: Time(item.key.created_at()),
-        updated_at: Time(item.state.at),
-        conversations: item
-            .state
-            .conversations
-            .iter()
-            .map(|conversation| conversation.name.clone())
-            .collect(),
-        waiting_for: questions(item, None).await?,
-        due_at: item.state.due_at().map(Time),
-        position: item.state.seq,
-    })
 }
 
 async fn questions(item: &Item, of: Option<&BTreeSet<RunNo>>) -> Result<Vec<Question>> {

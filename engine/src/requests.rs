@@ -6,13 +6,15 @@ use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// A request to start a tool.
 #[derive(Clone, Debug, Default)]
 pub struct Start {
-    /// The tool's name.
-    pub tool: String,
+    /// The tool's name. With none, the work item goes through the project's steps.
+    pub tool: Option<String>,
+    /// Values for the work item's properties.
+    pub properties: Map<String, Value>,
     /// Its input. Conversation inputs may be left out.
     pub input: Value,
     /// The work item that it runs on.
@@ -44,7 +46,12 @@ pub enum On {
 impl Start {
     /// A tool with no input, on a new work item.
     pub fn tool(name: impl Into<String>) -> Self {
-        Self { tool: name.into(), ..Self::default() }
+        Self { tool: Some(name.into()), ..Self::default() }
+    }
+
+    /// The project's steps, on a new work item.
+    pub fn steps() -> Self {
+        Self::default()
     }
 
     /// Sets the input.
@@ -73,6 +80,8 @@ pub struct Reply {
     pub form: Option<Value>,
     /// Files that come with it.
     pub attachments: Vec<File>,
+    /// Present if it came as mail.
+    pub envelope: Option<Envelope>,
     /// As [`Start::key`].
     pub key: Option<String>,
     /// As [`Start::wait`].
@@ -93,6 +102,35 @@ impl Reply {
     /// Sets the sender's own id.
     pub fn id(self, id: impl Into<String>) -> Self {
         Self { id: Some(id.into()), ..self }
+    }
+}
+
+/// What is known of a mail beyond its text.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Envelope {
+    /// The sender's address, in lower case. Only a recipient of the thread can answer.
+    pub from: String,
+    /// Its subject.
+    pub subject: Option<String>,
+    /// Its whole text, before quotes were trimmed.
+    pub original: String,
+    /// No person wrote it, so it never answers.
+    pub is_automatic: bool,
+}
+
+/// How a request may be repeated, and how long its caller waits.
+#[derive(Clone, Debug, Default)]
+pub struct Patience {
+    /// As [`Start::key`].
+    pub key: Option<String>,
+    /// As [`Start::wait`].
+    pub wait: Option<Duration>,
+}
+
+impl Patience {
+    pub(crate) fn check(&self) -> crate::Result<()> {
+        self.key.iter().try_for_each(|key| crate::ids::check_id("an idempotency key", key))
     }
 }
 

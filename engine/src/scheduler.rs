@@ -6,7 +6,6 @@ use std::time::Duration;
 use tokio::sync::Notify;
 
 use crate::clock::Millis;
-use crate::worker::Request;
 use crate::{Engine, Result, Time};
 
 /// Polling is what makes it right; a commit in this process only makes it prompt.
@@ -34,6 +33,21 @@ impl Engine {
     /// Does whatever comes due in the store, for as long as it is polled. Any number of processes
     /// may. Without it, a work item's timers fire only when a request next touches it.
     pub async fn keep_time(&self) -> ! {
+        let follow_deploys = async {
+            loop {
+                if let Err(error) = self.apply_expiry_settings().await {
+                    tracing::error!(%error, "can't apply autoFinishAfter and retainFor");
+                }
+                tokio::time::sleep(4 * POLL).await;
+            }
+        };
+        tokio::select! {
+            never = self.dispatch() => never,
+            never = follow_deploys => never,
+        }
+    }
+
+    async fn dispatch(&self) -> ! {
         let core = &self.0;
         loop {
             core.alarm
@@ -49,6 +63,7 @@ impl Engine {
 
     /// Does all that is due now in the whole store, and waits until it is done.
     pub async fn catch_up_all(&self) -> Result<()> {
+        self.apply_expiry_settings().await?;
         while self.next_due().await?.is_some_and(|due| due <= self.clock().now()) {
             self.dispatch_due().await?;
             self.finish().await;
@@ -68,12 +83,7 @@ impl Engine {
             Some(due) if due <= now => {}
             later => return Ok(later.map_or(POLL, |due| due.since(now).min(POLL))),
         }
-        let mut batch = Vec::new();
-        for address in core.store.claim(now.0, now.0 + CLAIM, BATCH).await? {
-            batch.push(self.ask(address, Request::Tend, Some(Duration::ZERO)));
-        }
-        // Each answers after its first commit, so a backlog is worked off in bounded memory.
-        futures_util::future::join_all(batch).await;
+        self.tend_all(core.store.claim(now.0, now.0 + CLAIM, BATCH).await?.into_iter()).await;
         Ok(Duration::ZERO)
     }
 }

@@ -38,3 +38,11 @@ pub(crate) fn reword(error: &serde_json::Error) -> String {
         },
     }
 }
+
+/// As [`reword`], and with the place of the fault.
+pub fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> String {
+    match (reword(error.inner()), error.path().iter().next()) {
+        (why, Some(_)) if !why.starts_with("unknown key") => format!("{}: {why}", error.path()),
+        (why, _) => why,
+    }
+}

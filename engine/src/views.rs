@@ -3,16 +3,16 @@
 use std::fmt;
 use std::str::FromStr;
 
-use holdline_runtime_js::{Failure, Level};
+use holdline_runtime_js::Failure;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::ids::{RunId, Seq};
 use crate::item::history::{FileRef, StoredMessage};
 use crate::item::{Item, RunRecord};
 use crate::suggest::hint;
-use crate::{Error, Time};
+use crate::{Envelope, Error, Time};
 
 /// What came of a request. By the time that a caller has it, it is durable.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -25,6 +25,37 @@ pub struct Update {
     pub answered: bool,
     /// What the request caused to be sent.
     pub messages: Vec<Message>,
+    /// Why a message was not taken as an answer, where an operator might think otherwise.
+    #[serde(skip)]
+    pub set_aside: Option<Reason>,
+}
+
+/// Why a message was set aside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Reason {
+    /// Its conversation has `disableReplies`.
+    RepliesDisabled,
+    /// It is automatic mail.
+    Automatic,
+    /// It came from someone who is not on the thread.
+    Stranger,
+    /// Mail is coming faster than a person writes.
+    TooMany,
+    /// It replies to an older question than the open one.
+    Late,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::RepliesDisabled => "replies are disabled",
+            Self::Automatic => "it is automatic mail",
+            Self::Stranger => "its sender is not on the thread",
+            Self::TooMany => "too much mail came within an hour",
+            Self::Late => "it replies to an older question",
+        })
+    }
 }
 
 /// Where a run stands.
@@ -162,6 +193,14 @@ pub struct Question {
 pub struct WorkItem {
     /// Its name.
     pub id: String,
+    /// `open` or `closed`.
+    pub status: &'static str,
+    /// When it was closed, if it is.
+    pub closed_at: Option<Time>,
+    /// Its values, and the recipients of its email conversations.
+    pub properties: Map<String, Value>,
+    /// The step that is open, and then its open substeps.
+    pub steps: Vec<OpenStep>,
     /// When it was made.
     pub created_at: Time,
     /// When it last changed.
@@ -174,6 +213,54 @@ pub struct WorkItem {
     pub due_at: Option<Time>,
     /// The end of its timeline so far.
     pub position: i64,
+}
+
+/// A step that is not finished.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct OpenStep {
+    /// Its name.
+    pub name: String,
+    /// Where it stands.
+    pub status: StepStatus,
+    /// Its run, if it has one now.
+    pub run: Option<String>,
+}
+
+/// Where an open step stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum StepStatus {
+    /// It has a run, or open substeps.
+    #[default]
+    Working,
+    /// A message, or its timeout, starts its next run.
+    WaitingForReply,
+    /// Its schedule starts its next run.
+    WaitingForSchedule,
+    /// It has asked a teammate something, or needs one to finish it.
+    WaitingForTeammate,
+    /// Its last run failed. A teammate can have it run again, or finish it.
+    Failed,
+}
+
+/// The kinds of entry in a step's chat.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum StepEntry {
+    /// The step began.
+    Opened,
+    /// Its `runWhen` was not met.
+    Skipped,
+    /// A run concluded. The text is its summary, and how any finish conditions came out.
+    Conclusion,
+    /// A run asked a teammate something.
+    Question,
+    /// A run failed.
+    Error,
+    /// A teammate wrote.
+    Teammate,
+    /// The step is over.
+    Finished,
 }
 
 /// Who wrote a message.
@@ -205,6 +292,12 @@ pub struct Message {
     /// Its files.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
+    /// For mail that came in: its sender, subject and untrimmed text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mail: Option<Envelope>,
+    /// It was sent as mail, and could not be delivered.
+    #[serde(default, skip_serializing_if = "crate::json::is_default")]
+    pub undelivered: bool,
     /// Its place in the work item's timeline.
     #[serde(skip)]
     pub position: i64,
@@ -248,46 +341,11 @@ impl Message {
             at: Time(stored.at),
             form: stored.content.form,
             attachments: stored.content.files.into_iter().map(attachment).collect(),
+            mail: stored.content.envelope,
+            undelivered: item.state.conversations[conversation].mail.undelivered.contains(&seq),
             position: seq,
         }
     }
-}
-
-/// One thing that happened in a work item.
-#[derive(Clone, Debug, Serialize)]
-pub struct Moment {
-    /// Its place in the timeline. Log lines that were written together share one.
-    pub position: i64,
-    /// When.
-    pub at: Time,
-    /// The run that it is part of. For a person's message, the one whose wait it answered.
-    pub run: Option<String>,
-    /// What.
-    #[serde(flatten)]
-    pub what: Happened,
-}
-
-/// The kinds of [`Moment`].
-#[derive(Clone, Debug, Serialize)]
-#[serde(tag = "type", rename_all = "camelCase")]
-#[expect(missing_docs, reason = "the variants' docs cover their fields")]
-pub enum Happened {
-    /// A tool was started, from outside or by the run `parent`.
-    Started { tool: String, input: Value, parent: Option<String> },
-    /// A run ended.
-    Ended {
-        tool: String,
-        status: Status,
-        output: Value,
-        error: Option<Failure>,
-        parent: Option<String>,
-    },
-    /// A message was sent or received.
-    Message { message: Message },
-    /// A message came in, and was left out of its conversation.
-    Ignored { message: Message, reason: String },
-    /// A script wrote to its console.
-    Log { level: Level, text: String },
 }
 
 /// Part of a list.

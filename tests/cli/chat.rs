@@ -102,10 +102,10 @@ fn list_show_and_cancel_tell_what_happened() {
             0,
             &[
                 "start",
-                "warn      careful",
-                "agent     q0",
-                r"person    \u{1b}[2Jhello",
-                "cancelled survey",
+                "warn       careful",
+                "agent      q0",
+                r"person     \u{1b}[2Jhello",
+                "cancelled  survey",
             ],
         );
     }

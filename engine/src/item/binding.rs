@@ -3,11 +3,11 @@
 use holdline_runtime_js::{Scope, ToolName};
 use serde_json::Value;
 
-use super::{Conversation, Item};
-use crate::Project;
+use super::Item;
+use crate::AiMessaging;
 use crate::ids::RunNo;
 use crate::project::settings::send_tool_name;
-use crate::project::{Field, Tool};
+use crate::project::{Field, Kind};
 use crate::suggest::hint;
 
 /// One name for a bound conversation.
@@ -18,33 +18,12 @@ struct Alias<'a> {
 }
 
 impl Item {
-    /// Makes a revision the item's own, with its conversations. If it has no properties, a new item
-    /// takes its conversations from the tool that it is started with.
-    pub fn adopt(&mut self, project: &Project, tool: Option<&Tool>) {
-        self.learn(project);
-        self.state.revision = project.revision().clone();
-        if self.name().is_none() {
-            return;
-        }
-        let takes_inputs =
-            project.settings().properties.0.is_empty() && self.state.conversations.is_empty();
-        let inputs = tool
-            .filter(|_| takes_inputs)
-            .into_iter()
-            .flat_map(|tool| tool.manifest.inputs.conversations());
-        for name in project.conversations().keys().chain(inputs.map(|(name, _)| name)) {
-            if self.conversation_named(name).is_none() {
-                self.state.conversations.push(Conversation::new(name));
-            }
-        }
-    }
-
     pub fn conversation_named(&self, name: &str) -> Option<usize> {
         self.state.conversations.iter().position(|conversation| conversation.name == name)
     }
 
     /// What a script holds for a conversation. It is good only on this work item.
-    fn handle(&self, conversation: usize) -> String {
+    pub fn handle(&self, conversation: usize) -> String {
         format!("conversation://{}/{conversation}", self.key)
     }
 
@@ -52,7 +31,7 @@ impl Item {
     pub(super) fn bind(&mut self, run: RunNo, input: &mut Value) -> Result<(), String> {
         let mut bindings = Vec::new();
         for (name, field) in self.definition(run).1.manifest.inputs.conversations() {
-            let bound = self.conversation_for(name, field, &input[name])?;
+            let bound = self.conversation_for(run, name, field, &input[name])?;
             bindings.extend(bound.map(|conversation| (name.clone(), conversation)));
             if let Value::Object(fields) = input {
                 fields.insert(
@@ -61,26 +40,49 @@ impl Item {
                 );
             }
         }
-        self.run_mut(run).bindings = bindings;
+        self.run_mut(run).bindings.extend(bindings);
+
+        // A model reaches only what it is bound to, and can hand on only what it may send on.
+        let (project, tool) = self.definition(run);
+        if matches!(tool.kind(), Kind::Agent) {
+            let bound = self.run(run).bindings.iter().map(|(_, conversation)| *conversation);
+            let is_on = |conversation: &usize| {
+                project.conversation(&self.state.conversations[*conversation].name).ai_messaging
+                    != AiMessaging::Off
+            };
+            let reach = bound
+                .filter(|conversation| self.reaches(run, *conversation))
+                .filter(is_on)
+                .collect();
+            self.run_mut(run).reach = Some(reach);
+        }
         Ok(())
+    }
+
+    fn reaches(&self, run: RunNo, conversation: usize) -> bool {
+        self.run(run).reach.as_ref().is_none_or(|reach| reach.contains(&conversation))
     }
 
     fn conversation_for(
         &self,
+        run: RunNo,
         name: &str,
         field: &Field,
         given: &Value,
     ) -> Result<Option<usize>, String> {
-        let count = self.state.conversations.len();
-        let passed = (0..count)
+        let is_reached = |conversation: &usize| self.reaches(run, *conversation);
+        let mut reached = (0..self.state.conversations.len()).filter(is_reached);
+        let passed = reached
+            .clone()
             .find(|conversation| given.is_string() && *given == self.handle(*conversation));
         if passed.is_none() && !given.is_null() {
             return Err(format!(
                 "input.{name} is not a conversation of this work item; leave it out, or pass one from getInput()"
             ));
         }
+        let only = reached.next().filter(|_| reached.next().is_none());
         let referenced = field.reference().and_then(|property| self.conversation_named(property));
-        Ok(referenced.or(passed).or(self.conversation_named(name)).or((count == 1).then_some(0)))
+        Ok(referenced.or(passed).or(self.conversation_named(name)).or(only).filter(is_reached))
     }
 
     /// Properties' names, then the inputs' own where no property has them. That way a library

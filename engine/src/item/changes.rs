@@ -9,9 +9,10 @@ use serde_json::Value;
 
 use super::history::History;
 use super::run::Ending;
-use super::{Arrived, Item, Launch, Receipt};
+use super::{Arrived, ITEM_ITSELF, Item, Launch, Receipt};
 use crate::clock::Millis;
 use crate::ids::{RunNo, Seq};
+use crate::project::steps::Part;
 use crate::store::{ChangeSet, EntryRow, ItemRow, RunRow};
 use crate::{Result, Status, json};
 
@@ -56,6 +57,11 @@ pub(crate) struct RunRecord {
 }
 
 impl RunRecord {
+    /// The run that called it.
+    pub fn caller(&self) -> Option<RunNo> {
+        self.parent.filter(|parent| *parent != ITEM_ITSELF)
+    }
+
     pub fn decode(row: RunRow) -> Result<Self> {
         Ok(Self {
             tool: row.tool,
@@ -71,7 +77,11 @@ impl Item {
         let run = self.run(number);
         RunRecord {
             tool: self.definition(number).1.name.clone(),
-            parent: run.caller.map(|caller| caller.run),
+            // A step's conditions are kept out of the list of outermost runs.
+            parent: run
+                .caller
+                .map(|caller| caller.run)
+                .or(run.step.filter(|part| *part != Part::Work).and(Some(ITEM_ITSELF))),
             status: run.listed.unwrap_or_default(),
             revision: run.revision.clone(),
             began: run.began,
@@ -98,7 +108,7 @@ impl Item {
         let state = &self.state;
         let results = state.arrivals.iter().filter_map(|arrival| match arrival.content {
             Arrived::Result { run, .. } => Some(run),
-            Arrived::Message(_) => None,
+            _ => None,
         });
         let inbox = state.inbox.iter().map(|delivery| delivery.run);
         let mut running: BTreeSet<RunNo> =

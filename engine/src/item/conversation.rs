@@ -1,4 +1,4 @@
-//! A thread with one outside party: one question is open at a time, and a message answers one wait.
+//! A thread with one outside party, on which one question is open at a time.
 
 use std::collections::VecDeque;
 
@@ -6,15 +6,14 @@ use holdline_runtime_js::{Event, Failure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::history::{Content, FileRef, Note, StoredMessage};
+use super::history::{Content, FileRef, StoredMessage};
+use super::mail::MailThread;
 use super::run::Ending;
-use super::{Alarm, Arrived, Item};
+use super::{Alarm, Item};
 use crate::clock::Millis;
 use crate::ids::{RunNo, Seq};
-use crate::json::{check_size, is_default};
-use crate::project::schema;
-use crate::suggest::hint;
-use crate::{Error, ErrorKind, File, Reply, Result, Sender};
+use crate::json::is_default;
+use crate::{File, Sender};
 
 const DAY: Millis = 24 * 60 * 60 * 1000;
 
@@ -29,39 +28,37 @@ pub(crate) struct Conversation {
     /// The position of the last question.
     #[serde(skip_serializing_if = "is_default")]
     pub asked: Seq,
-    /// The person's messages since then that have answered nothing.
+    /// The position of the last message with a form.
+    #[serde(skip_serializing_if = "is_default")]
+    pub form: Seq,
+    /// The person's messages since the last question that have answered nothing.
     #[serde(skip_serializing_if = "VecDeque::is_empty")]
-    unclaimed: VecDeque<Seq>,
+    pub(super) unclaimed: VecDeque<Seq>,
     /// When each message was sent, in the last day, since the person last wrote.
     #[serde(skip_serializing_if = "VecDeque::is_empty")]
-    unanswered: VecDeque<Millis>,
+    pub(super) unanswered: VecDeque<Millis>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub mail: MailThread,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Wait {
     pub run: RunNo,
     pub call: u32,
     /// When it opened.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<Millis>,
     /// Until it is sent.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     question: Option<Box<Content>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     timeout: Option<Millis>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    form: Option<Value>,
-}
-
-/// A person's message that has been accepted, and waits its turn.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Incoming {
-    conversation: usize,
-    id: Option<String>,
-    content: Content,
-    /// The position of the message that it says it replies to.
-    reply_to: Option<Seq>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_form: bool,
+    /// It has no question of its own.
+    #[serde(skip_serializing_if = "is_default")]
+    pub takes_anything: bool,
 }
 
 impl Conversation {
@@ -72,89 +69,30 @@ impl Conversation {
     pub fn open_wait(&self) -> Option<&Wait> {
         self.waits.front().filter(|wait| wait.since.is_some())
     }
+
+    /// The position of the form that values are for, if they don't say.
+    pub fn form_meant(&self) -> Seq {
+        if self.open_wait().is_some_and(|wait| wait.has_form) { self.asked } else { self.form }
+    }
 }
 
 impl Wait {
     pub fn new(run: RunNo, call: u32, question: Option<Content>, timeout: Option<Millis>) -> Self {
-        let form = question.as_ref().and_then(|question| question.form.clone());
-        Self { run, call, since: None, question: question.map(Box::new), timeout, form }
+        let (has_form, takes_anything) =
+            (question.as_ref().is_some_and(|question| question.form.is_some()), question.is_none());
+        Self {
+            run,
+            call,
+            since: None,
+            question: question.map(Box::new),
+            timeout,
+            has_form,
+            takes_anything,
+        }
     }
 }
 
 impl Item {
-    /// The conversation that a message is for. With no name, it must be plain which is meant.
-    pub fn conversation_meant(&self, name: Option<&str>) -> Result<usize> {
-        let all = &self.state.conversations;
-        let names = || all.iter().map(|conversation| &conversation.name);
-        let unknown = |why: String| Error::new(ErrorKind::NotFound, "unknown_conversation", why);
-        if let Some(name) = name {
-            let why = || {
-                unknown(format!(
-                    "the work item has no conversation `{name}`{}",
-                    hint(name, names())
-                ))
-            };
-            return self.conversation_named(name).ok_or_else(why);
-        }
-        let mut waiting = (0..all.len()).filter(|index| all[*index].open_wait().is_some());
-        match (all.len(), waiting.next(), waiting.next()) {
-            (0, ..) => Err(unknown("the work item has no conversation".into())),
-            (1, ..) => Ok(0),
-            (_, Some(only), None) => Ok(only),
-            _ => {
-                Err(Error::invalid(format!("say which conversation is meant{}", hint("", names()))))
-            }
-        }
-    }
-
-    /// Refuses a message that is past the limits.
-    pub fn check_message(&self, reply: &Reply, limit: usize) -> Result<()> {
-        let too_large =
-            |failure: Failure| Error::new(ErrorKind::TooLarge, "size_limit", failure.message);
-        if reply.body.len() > limit || reply.attachments.iter().any(|file| file.bytes.len() > limit)
-        {
-            return Err(too_large(Failure::too_large(
-                "the message or one of its files",
-                "value",
-                limit,
-            )));
-        }
-        reply
-            .form
-            .iter()
-            .try_for_each(|form| check_size("the form", form, limit))
-            .map_err(too_large)
-    }
-
-    fn incoming(&mut self, conversation: usize, reply: &Reply, reply_to: Option<Seq>) -> Incoming {
-        let files = self.keep_files(conversation, reply.attachments.clone());
-        let content = Content {
-            body: reply.body.clone(),
-            form: reply.form.clone(),
-            files,
-            ..Content::default()
-        };
-        Incoming { conversation, id: reply.id.clone(), content, reply_to }
-    }
-
-    /// Takes a person's message, to be looked at after all that came before it.
-    pub fn accept_message(
-        &mut self,
-        ticket: Seq,
-        conversation: usize,
-        reply: &Reply,
-        reply_to: Option<Seq>,
-    ) {
-        let incoming = self.incoming(conversation, reply, reply_to);
-        self.arrive(Some(ticket), Arrived::Message(incoming.into()));
-    }
-
-    /// Takes the words that a new work item opens with.
-    pub fn accept_opening(&mut self, conversation: usize, reply: &Reply) {
-        let incoming = self.incoming(conversation, reply, None);
-        self.receive(incoming);
-    }
-
     pub(super) fn keep_files(&mut self, conversation: usize, files: Vec<File>) -> Vec<FileRef> {
         let keep = |File { name, content_type, bytes }| {
             let (file, size) = (self.next_seq(), bytes.len());
@@ -164,54 +102,32 @@ impl Item {
         files.into_iter().map(keep).collect()
     }
 
-    pub(super) fn receive(&mut self, incoming: Incoming) {
-        let Incoming { conversation, id, content, reply_to } = incoming;
-        let mut message =
-            StoredMessage { at: self.now, from: Sender::Person, run: None, id, content };
-        let thread = &self.state.conversations[conversation];
-        if self.project(&self.state.revision).conversation(&thread.name).disable_replies
-            && thread.waits.is_empty()
-        {
-            let seq = self.next_seq();
-            return self.history.add_note(
-                seq,
-                &Note::Ignored { conversation, message, reason: "replies are disabled".into() },
-            );
-        }
-
-        let concerned = thread.waits.front().map(|wait| self.root(wait.run));
-        let wait = thread.open_wait().filter(|_| reply_to.is_none_or(|seq| seq >= thread.asked));
-        if let (Some(wait), Some(values)) = (wait, &message.content.form)
-            && let Err(why) = check_submission(wait.form.as_ref(), values)
-        {
-            return self.note_on_receipt(|receipt| receipt.refusal = Some(why));
-        }
-        let answered = wait.map(|wait| (wait.run, wait.call));
-        message.run = answered.map(|(run, _)| run);
-
-        let seq = self.next_seq();
-        self.history.add_message(seq, conversation, &message);
-        self.note_on_receipt(|receipt| {
-            (receipt.run, receipt.answered, receipt.message) =
-                (concerned, answered.is_some(), Some(seq));
-        });
-        let thread = &mut self.state.conversations[conversation];
-        thread.unanswered.clear();
-        let Some((run, call)) = answered else { return thread.unclaimed.push_back(seq) };
-        thread.waits.pop_front();
-        self.state.timers.clear(run, Alarm::Timeout(call));
-        self.deliver(run, Event::Resolve(call, message.content.answer()));
-    }
-
-    /// Sends a message. An `Err` is the breach of a limit.
+    /// Sends a run's message. An `Err` is the breach of a limit.
     pub(super) fn post(
         &mut self,
         run: RunNo,
         conversation: usize,
         content: Content,
     ) -> Result<Seq, Failure> {
-        let (allowed, now) = (self.limits(run).messages, self.now);
-        let thread = &mut self.state.conversations[conversation];
+        self.post_within(self.limits(run).messages, Some(run), conversation, content)
+    }
+
+    /// Sends one of the project's own standing messages, unless the person has had too many.
+    pub(super) fn post_notice(&mut self, conversation: usize, content: Content) {
+        if !self.is_email(conversation) || self.check_recipients(conversation, &[]).is_ok() {
+            self.post_within(self.own_project().limits().messages, None, conversation, content)
+                .ok();
+        }
+    }
+
+    fn post_within(
+        &mut self,
+        allowed: usize,
+        run: Option<RunNo>,
+        conversation: usize,
+        content: Content,
+    ) -> Result<Seq, Failure> {
+        let (now, thread) = (self.now, &mut self.state.conversations[conversation]);
         while thread.unanswered.pop_front_if(|sent| *sent <= now - DAY).is_some() {}
         if thread.unanswered.len() >= allowed {
             let why = format!(
@@ -223,10 +139,16 @@ impl Item {
         thread.unanswered.push_back(now);
 
         let seq = self.next_seq();
-        let message =
-            StoredMessage { at: now, from: Sender::Agent, run: Some(run), id: None, content };
+        if content.form.is_some() {
+            self.state.conversations[conversation].form = seq;
+        }
+        let message = StoredMessage { at: now, from: Sender::Agent, run, id: None, content };
         self.history.add_message(seq, conversation, &message);
         self.note_on_receipt(|receipt| receipt.sent.push(seq));
+        self.note_activity();
+        if self.is_email(conversation) {
+            self.queue_letter(conversation, seq, &message.content);
+        }
         Ok(seq)
     }
 
@@ -272,18 +194,21 @@ impl Item {
         Ok(())
     }
 
-    pub(super) fn time_out(&mut self, run: RunNo, call: u32) {
-        for thread in &mut self.state.conversations {
-            thread.waits.pop_front_if(|wait| (wait.run, wait.call) == (run, call));
+    pub(super) fn settle_open_wait(&mut self, conversation: usize, result: Result<Value, Failure>) {
+        if let Some(Wait { run, call, .. }) =
+            self.state.conversations[conversation].waits.pop_front()
+        {
+            self.state.timers.clear(run, Alarm::Timeout(call));
+            self.settle(run, call, result);
         }
-        self.deliver(run, Event::Resolve(call, Value::Null));
     }
-}
 
-fn check_submission(form: Option<&Value>, values: &Value) -> Result<(), String> {
-    let form = form.ok_or("the open question has no form; reply to it with text")?;
-    if !values.is_object() {
-        return Err("a form's values must be an object".into());
+    pub(super) fn time_out(&mut self, run: RunNo, call: u32) {
+        let is_it = |thread: &Conversation| {
+            thread.open_wait().is_some_and(|wait| (wait.run, wait.call) == (run, call))
+        };
+        if let Some(conversation) = self.state.conversations.iter().position(is_it) {
+            self.settle_open_wait(conversation, Ok(Value::Null));
+        }
     }
-    schema::validate(&schema::compile(form)?, "form", values)
 }

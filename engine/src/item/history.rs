@@ -9,12 +9,12 @@ use bytes::Bytes;
 use holdline_runtime_js::{Event, LogLine};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::clock::Millis;
 use crate::ids::{ItemKey, RunNo, Seq};
 use crate::store::{EntryRow, Range};
-use crate::{Error, Result, Sender, Store, json};
+use crate::{Envelope, Error, Reason, Result, Sender, StepEntry, Store, json};
 
 const TIMELINE: i64 = 0;
 const NOTES: i64 = -1;
@@ -53,6 +53,9 @@ pub(crate) struct Content {
     pub subject: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub added_recipients: Vec<String>,
+    /// Of a mail that came in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub envelope: Option<Envelope>,
 }
 
 impl Content {
@@ -85,6 +88,32 @@ pub(crate) enum Note {
     Ignored {
         conversation: usize,
         message: StoredMessage,
+        reason: Reason,
+    },
+    Undelivered {
+        at: Millis,
+        conversation: usize,
+        message: Seq,
+        reason: String,
+    },
+    Model {
+        at: Millis,
+        run: RunNo,
+        tokens: (u64, u64),
+        calls: Vec<String>,
+    },
+    Step {
+        at: Millis,
+        step: String,
+        entry: StepEntry,
+        text: String,
+    },
+    Updated {
+        at: Millis,
+        properties: Map<String, Value>,
+    },
+    Closed {
+        at: Millis,
         reason: String,
     },
 }

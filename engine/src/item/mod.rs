@@ -7,12 +7,16 @@ mod binding;
 mod changes;
 mod conversation;
 pub(crate) mod history;
+mod incoming;
+mod lifecycle;
+mod mail;
 mod receipts;
 mod run;
 mod send;
 mod steps;
 mod tasks;
 mod timers;
+mod workflow;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -20,13 +24,15 @@ use std::sync::Arc;
 use bytes::Bytes;
 use holdline_runtime_js::{Event, Failure};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub(crate) use changes::{Committed, RunRecord};
-pub(crate) use conversation::{Conversation, Incoming};
+pub(crate) use conversation::Conversation;
+pub(crate) use incoming::check_submission;
+pub(crate) use mail::Letter;
 pub(crate) use receipts::Receipt;
 pub(crate) use run::{Run, not_held};
-pub(crate) use tasks::{Launch, Outcome};
+pub(crate) use tasks::{Launch, Outcome, Work};
 
 use crate::clock::Millis;
 use crate::ids::{ItemKey, RunNo, Seq};
@@ -35,9 +41,15 @@ use crate::store::ItemRow;
 use crate::{Project, Result, Store};
 use changes::Changes;
 use history::History;
+use incoming::Incoming;
+use run::Ending;
 use tasks::Task;
 pub(crate) use timers::Alarm;
 use timers::Timers;
+use workflow::Workflow;
+
+/// Stands for a run in what belongs to the work item itself, such as its mail and its steps.
+pub(crate) const ITEM_ITSELF: RunNo = 0;
 
 /// A run with no work item needs a name if its request has a key. No user can choose this one.
 pub(crate) const HIDDEN_NAME: char = '\u{1}';
@@ -56,6 +68,8 @@ pub(crate) struct Item {
     pub history: History,
     /// The time of the decision in hand. It never goes backwards.
     pub now: Millis,
+    /// It has been kept for as long as its project wants, and is to be erased.
+    pub is_expired: bool,
     /// At least the revisions that [`State::revisions`] names.
     projects: Vec<Project>,
     changes: Changes,
@@ -74,6 +88,14 @@ pub(crate) struct State {
     /// The last position taken in the item's history.
     pub seq: Seq,
     pub last_run: RunNo,
+    /// The time of the latest message, or request from outside.
+    active: Millis,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub closed: Option<Millis>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    properties: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workflow: Option<Workflow>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conversations: Vec<Conversation>,
     /// Those that have not ended.
@@ -132,7 +154,23 @@ struct Arrival {
 #[serde(rename_all = "camelCase")]
 enum Arrived {
     Message(Box<Incoming>),
-    Result { run: RunNo, call: u32, result: Result<Value, Failure> },
+    Result {
+        run: RunNo,
+        call: u32,
+        result: Result<Value, Failure>,
+    },
+    Bounce {
+        conversation: usize,
+        message: Seq,
+        reason: String,
+        some_reached: bool,
+    },
+    /// The end of a step's run.
+    StepRun {
+        run: RunNo,
+        saw: Seq,
+        ending: Ending,
+    },
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -181,6 +219,7 @@ impl Item {
             name,
             version,
             now: state.at,
+            is_expired: false,
             state,
             history,
             projects: vec![],
@@ -223,6 +262,12 @@ impl Item {
         self.state.arrivals.push_back(Arrival { at: self.now, cause, content });
     }
 
+    /// For what follows from the work in hand, and so comes before all that came from outside.
+    fn arrive_first(&mut self, content: Arrived) {
+        let at = self.state.arrivals.front().map_or(self.now, |next| next.at);
+        self.state.arrivals.push_front(Arrival { at, cause: self.state.cause, content });
+    }
+
     /// Does all that is due, up to the next event that a run must be given, and returns that event.
     /// It stays first in the inbox until its step is applied.
     pub fn next_delivery(&mut self) -> Option<&Delivery> {
@@ -245,6 +290,10 @@ impl Item {
                 match content {
                     Arrived::Message(message) => self.receive(*message),
                     Arrived::Result { run, call, result } => self.settle(run, call, result),
+                    Arrived::Bounce { conversation, message, reason, some_reached } => {
+                        self.bounce(conversation, message, reason, some_reached)
+                    }
+                    Arrived::StepRun { run, saw, ending } => self.step_run_ended(run, saw, ending),
                 }
             }
         }
@@ -262,6 +311,8 @@ impl Item {
         match alarm {
             Alarm::Script(id) => self.deliver(run, Event::Timer(id)).by_timer = true,
             Alarm::Timeout(call) => self.time_out(run, call),
+            Alarm::Step(step) => self.wake_by_timer(step),
+            Alarm::Expiry => self.expire(),
             Alarm::Task(task) => self.launch(task),
         }
         true

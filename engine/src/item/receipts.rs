@@ -24,9 +24,9 @@ pub(crate) struct Receipt {
     pub message: Option<Seq>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sent: Vec<Seq>,
-    /// Why the form that it submitted was not taken.
+    /// Why its message was not taken as an answer, where an operator might think otherwise.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub refusal: Option<String>,
+    pub set_aside: Option<crate::Reason>,
     /// It was committed while open, so another process may be the one to close it.
     #[serde(skip_serializing_if = "is_default")]
     pub shared: bool,
@@ -41,14 +41,17 @@ impl Receipt {
         format!("m{conversation}:{id}")
     }
 
+    pub fn form_key(form: Seq) -> String {
+        format!("f:{form}")
+    }
+
     pub fn request_key(key: &str) -> String {
         format!("k:{key}")
     }
 
-    /// The names that it is stored under once closed. A refused request may be corrected and sent again.
+    /// The names that it is stored under once closed.
     pub(super) fn stored_names(&self) -> impl Iterator<Item = String> {
-        let keys = self.keys.iter().filter(|_| self.refusal.is_none()).cloned();
-        keys.chain(self.shared.then(|| Self::ticket_key(self.ticket)))
+        self.keys.iter().cloned().chain(self.shared.then(|| Self::ticket_key(self.ticket)))
     }
 }
 
@@ -69,7 +72,7 @@ impl Item {
         let ticket = self.open_receipt(keys);
         self.state.cause = Some(ticket);
         let run = work(self).inspect_err(|_| drop(self.state.receipts.pop()))?;
-        self.note_on_receipt(|receipt| receipt.run = run);
+        self.note_on_receipt(|receipt| receipt.run = run.or(receipt.run));
         Ok(ticket)
     }
 

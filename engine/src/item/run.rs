@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::history::{Digest, History, JournalEntry};
-use super::{Delivery, Item};
+use super::{Arrived, Delivery, Item};
 use crate::clock::Millis;
 use crate::ids::{RunNo, Seq};
 use crate::json::{check_size, is_default};
+use crate::project::steps::Part;
 use crate::project::{Limits, Tool};
 use crate::{Error, ErrorKind, Project, Result, Status};
 
@@ -28,6 +29,15 @@ pub(crate) struct Run {
     /// Each Conversation input that is bound, and its conversation.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub bindings: Vec<(String, usize)>,
+    /// The only conversations that it and the runs within it may send on, if there is such a limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Vec<usize>>,
+    /// What it is to its step, if a step started it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<Part>,
+    /// How far its model had seen into its transcripts at the last model call.
+    #[serde(skip_serializing_if = "is_default")]
+    pub saw: Seq,
     /// Where and when in the item's history it began.
     pub began: (Seq, Millis),
     /// As its row in the list of runs has it.
@@ -80,6 +90,8 @@ pub(crate) struct Held {
     pub parked: Vec<Delivery>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) enum Ending {
     Completed(Value),
     Failed(Failure),
@@ -113,23 +125,18 @@ impl Item {
 
     /// Starts a tool from outside. A bad input gives a run that has already failed.
     pub fn start(&mut self, project: &Project, tool: &str, input: Value) -> RunNo {
-        self.start_run(project.revision().clone(), tool.into(), input, None)
+        self.learn(project);
+        self.start_run(
+            Run { revision: project.revision().clone(), tool: tool.into(), ..Run::default() },
+            input,
+        )
     }
 
-    pub(super) fn start_run(
-        &mut self,
-        revision: Arc<str>,
-        tool: String,
-        input: Value,
-        caller: Option<Caller>,
-    ) -> RunNo {
+    pub(super) fn start_run(&mut self, run: Run, input: Value) -> RunNo {
         self.state.last_run += 1;
         let number = self.state.last_run;
         let began = (self.next_seq(), self.now);
-        self.state.runs.insert(
-            number,
-            Run { revision, tool, seed: rand::random(), caller, began, ..Run::default() },
-        );
+        self.state.runs.insert(number, Run { seed: rand::random(), began, ..run });
         match self.checked_input(number, input) {
             Ok(input) => drop(self.deliver(number, Event::Start(input))),
             Err(failure) => self.end(number, Ending::Failed(failure)),
@@ -241,6 +248,12 @@ impl Item {
                 )),
             };
             self.settle(caller.run, caller.call, result);
+        } else if run.step.is_some() {
+            self.arrive_first(Arrived::StepRun {
+                run: number,
+                saw: run.saw,
+                ending: ending.clone(),
+            });
         }
         // Most runs end with nothing open, and must not pay for looking through all the others.
         let run = self.run(number);

@@ -9,7 +9,7 @@ use super::history::Content;
 use super::steps::Called;
 use super::{Delivery, Item};
 use crate::project::{ConversationSettings, schema};
-use crate::suggest::reword;
+use crate::suggest::explain;
 use crate::units::Span;
 use crate::{File, json};
 
@@ -17,35 +17,27 @@ use crate::{File, json};
 const LARGEST_FORM: usize = 64 << 10;
 
 /// `null` counts as left out.
-#[derive(Deserialize, schemars::JsonSchema)]
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub(crate) struct SendArguments {
-    /// `send`, the default, or `wait` to send nothing and take the person's next message.
+struct SendArguments {
     action: Option<Action>,
-    /// The text of the message.
     body: Option<String>,
-    /// `waitForReply` pauses until the person replies, and gives the reply.
     wait_mode: Option<WaitMode>,
-    /// For email: addresses to add to the thread.
     add_recipient_emails: Option<Vec<String>>,
-    /// For email.
     subject: Option<String>,
-    /// How long to wait, such as "12h". With no reply by then the result is null.
     timeout: Option<Span<true>>,
-    /// A JSON Schema for a form that the person fills in.
     form: Option<Value>,
-    /// Files to send.
     attachments: Option<Vec<File>>,
 }
 
-#[derive(PartialEq, Deserialize, schemars::JsonSchema)]
+#[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 enum Action {
     Send,
     Wait,
 }
 
-#[derive(PartialEq, Deserialize, schemars::JsonSchema)]
+#[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 enum WaitMode {
     DoNotWait,
@@ -58,12 +50,7 @@ impl SendArguments {
             return Err("the send tool takes an object, as in { body: \"Hello\" }".into());
         }
         let arguments: Self =
-            serde_path_to_error::deserialize(input).map_err(|error| {
-                match reword(error.inner()) {
-                    why if why.starts_with("unknown key") => why,
-                    why => format!("{}: {why}", error.path()),
-                }
-            })?;
+            serde_path_to_error::deserialize(input).map_err(|error| explain(&error))?;
         let has_files = arguments.attachments.as_ref().is_some_and(|files| !files.is_empty());
         let has_extras = has_files || arguments.form.is_some();
         let has_text = arguments.body.as_ref().is_some_and(|body| !body.is_empty());
@@ -148,13 +135,22 @@ impl Item {
             return refuse("question_still_open", why);
         }
 
+        let mut added_recipients = arguments.add_recipient_emails.unwrap_or_default();
+        if sends && self.is_email(conversation) {
+            match self.check_recipients(conversation, &added_recipients) {
+                Ok(checked) => added_recipients = checked,
+                Err(why) => return refuse("invalid_arguments", why),
+            }
+        }
+
         let files = self.keep_files(conversation, arguments.attachments.unwrap_or_default());
         let content = Content {
             body: arguments.body.unwrap_or_default(),
             form: arguments.form,
             files,
             subject: arguments.subject,
-            added_recipients: arguments.add_recipient_emails.unwrap_or_default(),
+            added_recipients,
+            envelope: None,
         };
         if !waits {
             self.post(run, conversation, content)?;

@@ -6,8 +6,10 @@ use holdline_runtime_js::{Allowance, Command, End, Event, Failure, Level, LogLin
 use serde_json::Value;
 
 use super::history::{JournalEntry, Note};
-use super::run::{Caller, Ending};
+use super::run::{Caller, Ending, Run};
+use super::tasks::Job;
 use super::{Alarm, Delivery, Item, settlement};
+use crate::agent::{MODEL_CALL, UPDATE_ITEM};
 use crate::ids::RunNo;
 use crate::project::Kind;
 
@@ -172,9 +174,18 @@ impl Item {
     ) -> Result<Called, Failure> {
         let run = delivery.run;
         let tool = self.definition(run).1;
-        if matches!(tool.kind(), Kind::Http(_) | Kind::Function) {
-            self.add_task(run, call);
-            return Ok(Called::Pending);
+        match (tool.kind(), name) {
+            (Kind::Http(_) | Kind::Function, _) => {
+                self.add_task(run, Job::Call(call));
+                return Ok(Called::Pending);
+            }
+            (Kind::Agent, MODEL_CALL) => {
+                self.run_mut(run).saw = self.run(run).cursor;
+                self.add_task(run, Job::Model(call));
+                return Ok(Called::Pending);
+            }
+            (Kind::Agent, UPDATE_ITEM) => return Ok(Called::Settled(self.update_item(&input))),
+            _ => {}
         }
         if let Some(conversation) = self.send_target(run, name) {
             return self.send(delivery, call, conversation, input);
@@ -190,11 +201,16 @@ impl Item {
                 format!("calling {name} would nest tools more than {allowed} deep (limits.depth)");
             return Err(Failure::new("depth_limit", message));
         }
+        let (revision, reach) = (self.run(run).revision.clone(), self.run(run).reach.clone());
         self.start_run(
-            self.run(run).revision.clone(),
-            key,
+            Run {
+                revision,
+                tool: key,
+                caller: Some(Caller { run, call, root, depth }),
+                reach,
+                ..Run::default()
+            },
             input,
-            Some(Caller { run, call, root, depth }),
         );
         Ok(Called::Pending)
     }

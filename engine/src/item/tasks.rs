@@ -6,9 +6,10 @@ use holdline_runtime_js::Failure;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::history::History;
-use super::{Alarm, Arrived, Item};
+use super::history::{History, Note};
+use super::{Alarm, Arrived, Item, Letter};
 use crate::Project;
+use crate::agent::{Brief, ModelTurn};
 use crate::clock::Millis;
 use crate::ids::{RunId, RunNo, Seq};
 use crate::json::{check_size, is_default};
@@ -17,19 +18,30 @@ use crate::json::{check_size, is_default};
 const TASK_LEASE: Millis = 9_000;
 
 /// A call that is carried out outside. This is a stored format.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Task {
     pub run: RunNo,
-    call: u32,
+    job: Job,
     /// Fences off an earlier attempt that turns out to be alive.
     attempt: u32,
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub in_flight: bool,
     /// How many attempts ended with no word.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
     lost: u32,
     pub cause: Option<Seq>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum Job {
+    /// An HTTP tool's request or a Rust function, which settles this call.
+    Call(u32),
+    /// An agent's model call.
+    Model(u32),
+    /// The first letter in this conversation's outbox.
+    Mail(usize),
 }
 
 /// An attempt that may begin, now that it is committed.
@@ -39,9 +51,16 @@ pub(crate) struct Launch {
     pub lost: u32,
     pub run: RunId,
     pub project: Project,
-    /// The key of the run's tool.
-    pub tool: String,
     pub history: History,
+    pub work: Work,
+}
+
+pub(crate) enum Work {
+    /// With the key of the run's tool.
+    Call(String),
+    Model(Brief),
+    /// With its conversation's name.
+    Mail(String, Letter),
 }
 
 #[derive(Clone)]
@@ -52,9 +71,13 @@ pub(crate) enum Outcome {
 }
 
 impl Item {
-    pub(super) fn add_task(&mut self, run: RunNo, call: u32) {
+    pub(super) fn add_task(&mut self, run: RunNo, job: Job) {
         let id = self.next_seq();
-        self.state.tasks.insert(id, Task { run, call, cause: self.state.cause, ..Task::default() });
+        // No caller is kept waiting for mail to leave.
+        let cause = self.state.cause.filter(|_| !matches!(job, Job::Mail(_)));
+        self.state
+            .tasks
+            .insert(id, Task { run, job, attempt: 0, in_flight: false, lost: 0, cause });
         self.state.timers.set(run, Alarm::Task(id), self.now);
     }
 
@@ -68,16 +91,26 @@ impl Item {
     }
 
     pub(super) fn launch_of(&self, id: Seq) -> Option<Launch> {
-        let &Task { run, attempt, lost, .. } = self.state.tasks.get(&id)?;
-        let (project, tool) = (self.definition(run).0.clone(), self.run(run).tool.clone());
+        let &Task { run, job, attempt, lost, .. } = self.state.tasks.get(&id)?;
+        let (project, work) = match job {
+            Job::Call(_) => (self.definition(run).0, Work::Call(self.run(run).tool.clone())),
+            Job::Model(_) => (self.definition(run).0, Work::Model(Brief::of(self, run))),
+            Job::Mail(conversation) => {
+                let thread = &self.state.conversations[conversation];
+                (
+                    self.own_project(),
+                    Work::Mail(thread.name.clone(), thread.mail.outbox.front()?.clone()),
+                )
+            }
+        };
         Some(Launch {
             task: id,
             attempt,
             lost,
             run: self.key.run(run),
-            project,
-            tool,
+            project: project.clone(),
             history: self.history.clone(),
+            work,
         })
     }
 
@@ -102,7 +135,7 @@ impl Item {
         else {
             return;
         };
-        let (run, call, cause) = (task.run, task.call, task.cause);
+        let (run, job, cause) = (task.run, task.job, task.cause);
         match outcome {
             Outcome::Later(delay) => {
                 // No caller should be kept waiting through a backoff.
@@ -112,11 +145,29 @@ impl Item {
             Outcome::Done(result) => {
                 self.state.tasks.remove(&id);
                 self.state.timers.clear(run, Alarm::Task(id));
+                let call = match job {
+                    Job::Mail(conversation) => return self.letter_done(conversation, result.err()),
+                    Job::Call(call) => call,
+                    Job::Model(call) => {
+                        result.iter().for_each(|turn| self.note_model_turn(run, turn));
+                        call
+                    }
+                };
                 let limit = self.limits(run).value.0;
                 let result = result
                     .and_then(|value| check_size("the result", &value, limit).map(|()| value));
                 self.arrive(cause, Arrived::Result { run, call, result });
             }
         }
+    }
+
+    fn note_model_turn(&mut self, run: RunNo, turn: &Value) {
+        let ModelTurn { calls, input_tokens, output_tokens, .. } =
+            ModelTurn::deserialize(turn).unwrap_or_default();
+        let (seq, calls) = (self.next_seq(), calls.into_iter().map(|call| call.name).collect());
+        self.history.add_note(
+            seq,
+            &Note::Model { at: self.now, run, tokens: (input_tokens, output_tokens), calls },
+        );
     }
 }

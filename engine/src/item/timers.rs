@@ -14,6 +14,10 @@ pub(crate) enum Alarm {
     Timeout(u32),
     /// A script's own timer.
     Script(u32),
+    /// An open step's timeout or schedule.
+    Step(Seq),
+    /// The time to close the work item, or to erase it.
+    Expiry,
     /// The next attempt at a task, or the end of the present one's lease.
     Task(Seq),
 }

@@ -2,19 +2,26 @@
 
 mod functions;
 mod http;
+mod mail;
+mod model;
 mod secrets;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use holdline_runtime_js::Failure;
 use tokio::sync::Semaphore;
 
 pub use functions::{Call, Functions};
+pub use mail::{EarlierMail, Mail, Mailer, Unsent};
 pub use secrets::Secrets;
 
-use crate::item::{Launch, Outcome};
-use crate::project::Kind;
+use crate::agent::Brief;
+use crate::engine::Core;
+use crate::item::{Launch, Outcome, Work};
+use crate::project::{Kind, Tool};
+use crate::stats::Count;
+use crate::{Result, program};
 
 const MOST_IN_FLIGHT: usize = 256;
 /// Attempts that may die with their process before a task is given up.
@@ -25,26 +32,27 @@ const NOT_NOW: Outcome = Outcome::Later(Duration::from_secs(5));
 pub(crate) struct Outside {
     functions: Functions,
     secrets: Secrets,
+    mailer: Option<Arc<dyn Mailer>>,
     /// Made on first use, since reading the system's certificates is slow.
     client: OnceLock<Result<reqwest::Client, String>>,
     slots: Semaphore,
 }
 
 impl Outside {
-    pub fn new(functions: Functions, secrets: Secrets) -> Self {
-        Self { functions, secrets, client: OnceLock::new(), slots: Semaphore::new(MOST_IN_FLIGHT) }
+    pub fn new(functions: Functions, secrets: Secrets, mailer: Option<Arc<dyn Mailer>>) -> Self {
+        Self {
+            functions,
+            secrets,
+            mailer,
+            client: OnceLock::new(),
+            slots: Semaphore::new(MOST_IN_FLIGHT),
+        }
     }
 
-    pub async fn perform(&self, launch: Launch) -> Outcome {
-        let _slot = self.slots.acquire().await;
-        let tool = launch.project.tool_at(&launch.tool);
-        if launch.lost >= MOST_LOST {
-            let why = format!("the process died {MOST_LOST} times while calling {}", tool.name);
-            return Outcome::Done(Err(Failure::new("outcome_unknown", why)));
-        }
-        let Ok(Some(input)) = launch.history.input(launch.run.number).await else { return NOT_NOW };
+    async fn call(&self, launch: &Launch, tool: &Tool) -> Result<Outcome> {
+        let input = launch.history.input(launch.run.number).await?.unwrap_or_default();
         let call = Call { input, key: launch.run.to_string() };
-        match (tool.kind(), self.functions.get(&tool.name)) {
+        Ok(match (tool.kind(), self.functions.get(&tool.name)) {
             (Kind::Http(request), _) => {
                 let limit = launch.project.limits_of(tool).value.0;
                 let exchange =
@@ -54,7 +62,7 @@ impl Outside {
             (_, Some(function)) => Outcome::Done(function.call(call).await),
             // The embedder's own process will get to it.
             (_, None) => NOT_NOW,
-        }
+        })
     }
 
     fn client(&self) -> Result<&reqwest::Client, &String> {
@@ -68,5 +76,52 @@ impl Outside {
                 .map_err(|error| error.to_string())
         };
         self.client.get_or_init(build).as_ref()
+    }
+}
+
+impl Core {
+    pub async fn perform(&self, launch: Launch) -> Outcome {
+        let _slot = self.outside.slots.acquire().await;
+        self.stats.add(Count::OutsideCalls, 1);
+        let outcome = match &launch.work {
+            Work::Mail(name, letter) => {
+                mail::send(
+                    self,
+                    &launch.project,
+                    &launch.history,
+                    name,
+                    letter.clone(),
+                    launch.attempt,
+                )
+                .await
+            }
+            _ if launch.lost >= MOST_LOST => {
+                let why = format!("the process died {MOST_LOST} times during this call");
+                Ok(Outcome::Done(Err(Failure::new("outcome_unknown", why))))
+            }
+            Work::Call(tool) => self.outside.call(&launch, launch.project.tool_at(tool)).await,
+            Work::Model(brief) => self.ask_model(&launch, brief).await,
+        };
+        outcome.unwrap_or_else(|error| {
+            tracing::error!(%error, "can't begin a task");
+            NOT_NOW
+        })
+    }
+
+    async fn ask_model(&self, launch: &Launch, brief: &Brief) -> Result<Outcome> {
+        let prompt =
+            program::prompt(brief.clone(), launch.history.clone(), launch.run.number).await?;
+        let turn = match self.stand_ins.as_ref().and_then(|stand_ins| stand_ins.model_turn()) {
+            Some(turn) => turn,
+            None => {
+                Box::pin(model::complete(
+                    &self.outside,
+                    launch.project.settings().model.as_ref(),
+                    prompt,
+                ))
+                .await
+            }
+        };
+        Ok(Outcome::Done(turn.map(|turn| serde_json::json!(turn))))
     }
 }

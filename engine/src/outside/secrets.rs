@@ -7,6 +7,8 @@ use holdline_runtime_js::Failure;
 use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 
+use crate::project::http::{Placeholder, fill};
+
 /// Striking out anything shorter would mangle ordinary text, and hide nothing.
 const SHORTEST: usize = 4;
 
@@ -23,6 +25,18 @@ impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Secrets {
 }
 
 impl Secrets {
+    /// A setting with each `${NAME}` in it replaced.
+    pub fn expand(&self, setting: &str) -> Result<String, Failure> {
+        let mut missing = Ok(());
+        let expanded = fill(setting, |placeholder| match placeholder {
+            Placeholder::Secret(name) => {
+                self.get(name).map_err(|failure| missing = Err(failure)).unwrap_or_default()
+            }
+            Placeholder::Input(text) => format!("{{{text}}}"),
+        });
+        missing.map(|()| expanded)
+    }
+
     /// The value of one. The failure names it, if it is not set.
     pub fn get(&self, name: &str) -> Result<String, Failure> {
         let value = self

@@ -8,7 +8,6 @@ mod reader;
 mod relay;
 mod shelf;
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use holdline_runtime_js::{self as js, Allowance, End, Event, Failure, OpenError, Opened};
@@ -18,6 +17,7 @@ pub use shelf::Resume;
 pub(crate) use shelf::Shelf;
 
 use crate::Result;
+use crate::agent::{Agent, Brief, ModelTurn, Prompt};
 use crate::ids::{RunId, RunNo, Seq};
 use crate::item::history::{History, JournalEntry};
 use crate::item::{Delivery, Item};
@@ -34,8 +34,14 @@ const REPLAY_SLACK: u32 = 10;
 
 pub(crate) type Program = Box<dyn Sandbox>;
 
-/// Gives a program to run in place of a tool's own, as mocks in tests are.
-pub(crate) type StandIns = Arc<dyn Fn(&Tool, RunId) -> Option<Program> + Send + Sync>;
+/// What takes the place of the outside world in a test.
+pub(crate) trait StandIns: Send + Sync {
+    /// A program to run in place of a tool's own.
+    fn program(&self, tool: &Tool, run: RunId) -> Option<Program>;
+
+    /// An answer in place of a model's.
+    fn model_turn(&self) -> Option<Result<ModelTurn, Failure>>;
+}
 
 /// All that one step needs. It borrows nothing, so the item can be committed while it runs.
 pub(crate) struct Job {
@@ -89,8 +95,22 @@ impl<E: Into<crate::Error>> From<E> for Stopped {
 pub(crate) fn built_in(item: &Item, run: RunNo) -> Option<Program> {
     match item.definition(run).1.kind() {
         Kind::Code => None,
+        Kind::Agent => Some(Box::new(Agent::new(Brief::of(item, run)))),
         Kind::Http(_) | Kind::Function => Some(Box::new(relay::Relay)),
     }
+}
+
+/// What an agent's model is to be given next, rebuilt from the run's journal.
+pub(crate) async fn prompt(brief: Brief, history: History, run: RunNo) -> Result<Prompt> {
+    let journal = history.journal(run, 0, Seq::MAX, u32::MAX).await?;
+    let readable = brief.threads.iter().map(|thread| thread.conversation).collect();
+    let (mut transcripts, mut agent) =
+        (Transcripts { history, readable, cursor: 0 }, Agent::new(brief));
+    for (_, entry) in journal {
+        transcripts.cursor = entry.cursor;
+        agent.take(&entry.event, &mut transcripts).await?;
+    }
+    Ok(agent.into_prompt())
 }
 
 impl Job {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Problems;
 use super::yaml::{self, Lines};
-use crate::suggest::reword;
+use crate::suggest::explain;
 use crate::units::Size;
 
 /// No definition or test file needs to be larger.
@@ -62,16 +62,12 @@ impl Place<'_> {
                 Ok(decoded) => return Some(decoded),
                 Err(error) => error,
             };
-            let message = reword(error.inner());
+            let message = explain(&error);
             if earlier_faults > 0 && message.ends_with("is missing") {
                 break;
             }
             let path: Vec<String> = error.path().iter().map(step).collect();
-            let subject = match path.last() {
-                Some(_) if !message.starts_with("unknown key") => format!("{}: ", error.path()),
-                _ => String::new(),
-            };
-            path.iter().fold(self, Place::at).report(problems, subject + &message);
+            path.iter().fold(self, Place::at).report(problems, message);
             remove(&mut value, &path)?;
         }
         None

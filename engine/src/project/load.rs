@@ -87,7 +87,8 @@ impl Loader {
     pub fn script(&self, name: &str, source: &str) -> Project {
         let script = Some(Arc::new(Script::new(format!("{name}.js"), source)));
         let (manifest, links) = (Manifest::implied(), BTreeMap::new());
-        let tool = Tool { name: name.into(), manifest, takes_any_input: true, script, links };
+        let tool =
+            Tool { name: name.into(), manifest, takes_any_input: true, script, links, step: None };
         let (tools, names) = ([(name.into(), tool)].into(), [(name.into(), name.into())].into());
         Project::new(Content { tools, names, runtime: self.runtime, ..Content::default() })
     }
@@ -144,6 +145,7 @@ impl<'a> Reading<'a> {
         }
         self.content.names = self.tools(folder, &settings, document.top(), files);
         self.content.settings = settings;
+        super::steps::define(&mut self.content, document.top().at("steps"), &mut self.problems);
     }
 
     fn library(&mut self, folder: &Folder) -> Names {
@@ -305,6 +307,7 @@ impl<'a> Reading<'a> {
             takes_any_input: true,
             script,
             links: BTreeMap::new(),
+            step: None,
         };
         let Some(file) = files.manifest else {
             if tool.script.is_some() {
@@ -327,19 +330,19 @@ impl<'a> Reading<'a> {
 
 fn check_kind(tool: &Tool, is_function: bool, place: Place, problems: &mut Problems) {
     let name = &tool.name;
-    match [tool.script.is_some(), tool.manifest.http.is_some(), is_function]
+    match [tool.script.is_some(), tool.manifest.http.is_some(), tool.manifest.instructions.is_some(), is_function]
         .iter()
         .filter(|is| **is)
         .count()
     {
         0 => place.report(
             problems,
-            format!("`{name}` does nothing: add tools/{name}.js, or the key `http`"),
+            format!("`{name}` does nothing: add tools/{name}.js, or the key `http` or `instructions`"),
         ),
         1 => {}
         _ => place.at("http").report(
             problems,
-            format!("`{name}` can be only one of a script, an HTTP request and a Rust function"),
+            format!("`{name}` can be only one of a script, an HTTP request, instructions and a Rust function"),
         ),
     }
 }

@@ -8,6 +8,7 @@ mod load;
 mod problems;
 pub(crate) mod schema;
 pub(crate) mod settings;
+pub(crate) mod steps;
 mod tool;
 mod types;
 mod watch;
@@ -28,8 +29,8 @@ pub use limits::Limits;
 pub use load::Loader;
 pub(crate) use load::file_names;
 pub use problems::{Problem, Problems};
-pub use settings::ConversationSettings;
 use settings::Settings;
+pub use settings::{AiMessaging, Channel, ConversationSettings, EmailSettings};
 pub(crate) use tool::Kind;
 pub use tool::{Manifest, Tool};
 pub use watch::Watch;
@@ -123,6 +124,7 @@ impl Project {
     /// The text of the script that a [`crate::Location`] names.
     pub fn source(&self, file: &str) -> Option<&str> {
         self.all_tools()
+            .filter(|tool| tool.step.is_none())
             .filter_map(|tool| tool.script.as_ref())
             .find(|script| script.file() == file)
             .map(|script| script.source())
@@ -141,6 +143,26 @@ impl Project {
     pub fn conversation(&self, name: &str) -> &ConversationSettings {
         static DEFAULTS: LazyLock<ConversationSettings> = LazyLock::new(Default::default);
         self.conversations().get(name).unwrap_or(&DEFAULTS)
+    }
+
+    /// The fields of a work item.
+    pub fn properties(&self) -> &Fields {
+        &self.settings().properties
+    }
+
+    /// The project's mail account.
+    pub fn email(&self) -> Option<&EmailSettings> {
+        self.settings().email.as_ref()
+    }
+
+    /// Where people reach the server.
+    pub fn public_url(&self) -> Option<&str> {
+        self.settings().public_url.as_deref()
+    }
+
+    /// Whether anyone may start a hosted chat.
+    pub fn has_public_chat(&self) -> bool {
+        self.settings().public_chat
     }
 
     /// The project's limits.

@@ -1,5 +1,7 @@
 //! JSON Schema as manifests write it: with type names, and with no misspelt keyword.
 
+use std::sync::LazyLock;
+
 use jsonschema::Validator;
 use jsonschema::error::ValidationErrorKind;
 use serde_json::{Map, Value, json};
@@ -151,4 +153,11 @@ pub(crate) fn validate(validator: &Validator, name: &str, value: &Value) -> Resu
             }
         }
     })
+}
+
+/// Whether this is an address alone, with no name, quotes or white space.
+pub(crate) fn is_email(address: &str) -> bool {
+    static EMAIL: LazyLock<Validator> =
+        LazyLock::new(|| compile(&json!({ "format": "email" })).expect("a valid schema"));
+    !address.contains(['"', '[', ' ']) && EMAIL.is_valid(&address.into())
 }

@@ -10,8 +10,11 @@ use serde_json::Value;
 
 use super::document::Place;
 use super::limits::LimitSettings;
+use super::schema::is_email;
+use super::steps::Step;
 use super::{Field, Fields, Problems};
 use crate::suggest::hint;
+use crate::units::Span;
 
 /// A project's `holdline.yaml`.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -30,6 +33,71 @@ pub(crate) struct Settings {
     pub limits: LimitSettings,
     /// The IANA zone of local time in scripts. The default is UTC.
     pub time_zone: Option<String>,
+    /// What a work item goes through, in order, if it is started with no tool.
+    pub steps: Vec<Step>,
+    /// The model of AI tools and steps.
+    pub model: Option<ModelSettings>,
+    /// How mail is sent and received. Without this, mail is written to a local folder.
+    pub email: Option<EmailSettings>,
+    /// Where people reach the server, for links to forms.
+    pub public_url: Option<String>,
+    /// Whether anyone may start a hosted chat.
+    pub public_chat: bool,
+    /// A work item that has been inactive this long is closed.
+    pub auto_finish_after: Option<Span>,
+    /// A work item that has been closed this long is erased.
+    pub retain_for: Option<Span>,
+}
+
+/// A model and the way to it.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct ModelSettings {
+    /// The provider's name for the model.
+    pub name: String,
+    /// The provider's address, if it is not the usual one.
+    pub base_url: Option<String>,
+    /// The environment variable that holds the key.
+    pub api_key_env: Option<String>,
+}
+
+/// The project's mail account. In the two URLs, `${NAME}` inserts an environment variable.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct EmailSettings {
+    /// Mail is sent from here, and replies come to `name+TOKEN@domain`.
+    pub address: String,
+    /// An `smtp://` or `smtps://` URL. TLS is required except on loopback.
+    pub smtp: Option<String>,
+    /// An `imap://` or `imaps://` URL. Without it, post raw mail to `/v1/email`.
+    pub imap: Option<String>,
+    /// Whether new mail to the address starts a work item.
+    #[serde(default)]
+    pub starts_items: bool,
+}
+
+/// How a conversation reaches its party.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Channel {
+    /// The hosted chat, and the REST API.
+    #[default]
+    Chat,
+    /// One mail thread for each work item.
+    Email,
+}
+
+/// What steps and AI tools may do on a conversation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum AiMessaging {
+    /// Send, and wait for replies.
+    #[default]
+    SendAndWait,
+    /// Send, but not wait.
+    Send,
+    /// Only read.
+    Off,
 }
 
 /// Tools taken from another project.
@@ -54,6 +122,22 @@ pub struct ConversationSettings {
     pub form_responses: bool,
     /// Whether a message that is sent may carry files.
     pub file_attachments: bool,
+    /// How it reaches its party.
+    pub channel: Channel,
+    /// What steps and AI tools may do on it.
+    pub ai_messaging: AiMessaging,
+    /// Whether a form can be submitted only once. The default is true.
+    pub one_time_forms: Option<bool>,
+    /// The sender's name on mail.
+    pub from_display_name: Option<String>,
+    /// Added to the end of each mail.
+    pub signature: Option<String>,
+    /// Standing rules of tone and language, for models.
+    pub writing_instructions: Option<String>,
+    /// Sent only in answer to a message that comes after the work item is closed.
+    pub closed_reply: Option<String>,
+    /// Sent to a chat's end user when a step fails.
+    pub step_error_message: Option<String>,
 }
 
 /// Describes a property to editors.
@@ -96,6 +180,37 @@ pub(crate) fn check_send_tools<'a>(
 }
 
 impl Settings {
+    fn check_addresses(&self, place: Place, problems: &mut Problems) {
+        let base_url = self.model.as_ref().and_then(|model| model.base_url.as_ref());
+        for (url, place) in [
+            (self.public_url.as_ref(), place.at("publicUrl")),
+            (base_url, place.at("model").at("baseUrl")),
+        ] {
+            let is_web = |url: &String| {
+                url.starts_with("${")
+                    || reqwest::Url::parse(url).is_ok_and(|url| url.scheme().starts_with("http"))
+            };
+            if !url.is_none_or(is_web) {
+                place.report(problems, "this must be a URL that starts with http:// or https://");
+            }
+        }
+        let Some(email) = &self.email else { return };
+        if !is_email(&email.address) || email.address.contains('+') {
+            place.at("email").at("address").report(
+                problems,
+                "this must be a plain address with no `+`, such as support@example.com",
+            );
+        }
+        for (key, url) in [("smtp", &email.smtp), ("imap", &email.imap)] {
+            if url.as_ref().is_some_and(|url| !url.starts_with("${") && !url.starts_with(key)) {
+                place.at("email").at(key).report(
+                    problems,
+                    format!("this must be a URL that starts with {key}:// or {key}s://"),
+                );
+            }
+        }
+    }
+
     /// Reports faults, normalizes `properties`, and gives the settings of the conversations among them.
     pub fn check(
         &mut self,
@@ -103,6 +218,7 @@ impl Settings {
         problems: &mut Problems,
     ) -> IndexMap<String, ConversationSettings> {
         self.limits.check(place.at("limits"), problems);
+        self.check_addresses(place, problems);
         if let Some(zone) = &mut self.time_zone {
             let zones = jiff::tz::db();
             match zones.get(zone).ok().as_ref().and_then(|found| found.iana_name()) {

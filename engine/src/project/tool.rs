@@ -12,7 +12,7 @@ use super::{Field, Fields, HttpRequest};
 use crate::json::is_default;
 
 /// The Conversation input of a script with no manifest.
-const DEFAULT_CONVERSATION: &str = "EndUserConvo";
+pub(super) const DEFAULT_CONVERSATION: &str = "EndUserConvo";
 
 /// A tool's `tools/NAME.yaml`.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -36,6 +36,9 @@ pub struct Manifest {
     /// These may only lower the project's.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) limits: LimitSettings,
+    /// Makes it an AI tool: what its model is to do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<String>,
     /// Makes it an HTTP tool.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) http: Option<HttpRequest>,
@@ -66,21 +69,36 @@ pub struct Tool {
     /// For each name in `uses`, that tool's key in the revision.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) links: BTreeMap<String, String>,
+    /// The step whose hidden tool it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) step: Option<String>,
 }
 
 /// What carries out a tool.
 pub(crate) enum Kind<'a> {
     Code,
+    Agent,
     Http(&'a HttpRequest),
     /// A Rust function of the embedder's.
     Function,
 }
 
 impl Tool {
+    /// What sort of tool it is, in a word for people.
+    pub fn sort(&self) -> &'static str {
+        match self.kind() {
+            Kind::Code => "code",
+            Kind::Agent => "AI",
+            Kind::Http(_) => "HTTP",
+            Kind::Function => "Rust",
+        }
+    }
+
     pub(crate) fn kind(&self) -> Kind<'_> {
         match (&self.script, &self.manifest.http) {
             (Some(_), _) => Kind::Code,
             (_, Some(request)) => Kind::Http(request),
+            _ if self.manifest.instructions.is_some() => Kind::Agent,
             _ => Kind::Function,
         }
     }

@@ -1,5 +1,7 @@
 //! Where everything is kept. The store has no rules of its own: it loads, commits and lists.
 
+mod listeners;
+mod records;
 mod revisions;
 mod sql;
 mod sqlite;
@@ -8,6 +10,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
+
+pub(crate) use listeners::Listener;
+pub use records::Records;
 
 use crate::clock::Millis;
 use crate::ids::{Address, ItemKey, RunId, RunNo, Seq};
@@ -33,6 +38,7 @@ fn check_format(format: usize, database: &dyn std::fmt::Display) -> Result<usize
 pub struct Store {
     database: Arc<dyn Database>,
     pub(crate) revisions: revisions::Revisions,
+    pub(crate) listeners: listeners::Listeners,
 }
 
 pub(crate) struct ItemRow {
@@ -98,7 +104,11 @@ impl Store {
     }
 
     fn on(database: impl Database + 'static) -> Self {
-        Self { database: Arc::new(database), revisions: Default::default() }
+        Self {
+            database: Arc::new(database),
+            revisions: Default::default(),
+            listeners: Default::default(),
+        }
     }
 
     async fn all<T>(
@@ -136,10 +146,16 @@ impl Store {
         self.one(statement, |row| Ok((row.take()?, row.take()?))).await
     }
 
-    /// Work items, newest first.
-    pub(crate) async fn items(&self, before: ItemKey, limit: u32) -> Result<Vec<ItemRow>> {
-        let query = "SELECT id, name, version, state FROM items WHERE id < ?1 AND name IS NOT NULL ORDER BY id DESC LIMIT ?2";
-        self.all(sql!(query, before.0, limit), item_row).await
+    /// Newest first.
+    pub(crate) async fn items(
+        &self,
+        before: ItemKey,
+        limit: u32,
+        with_nameless: bool,
+    ) -> Result<Vec<ItemRow>> {
+        let query = "SELECT id, name, version, state FROM items WHERE id < ?1 AND (name IS NOT NULL OR ?3 = 1)
+                     ORDER BY id DESC LIMIT ?2";
+        self.all(sql!(query, before.0, limit, i64::from(with_nameless)), item_row).await
     }
 
     pub(crate) async fn entries(&self, item: ItemKey, range: Range) -> Result<Vec<EntryRow>> {
@@ -218,13 +234,9 @@ impl Store {
                 sql!(update, item, version, changes.due_at, state)
             }
         }];
-        statements.extend(changes.revisions.into_iter().map(|(hash, content)| {
-            sql!(
-                "INSERT INTO revisions (hash, content) VALUES (?1, ?2) ON CONFLICT DO NOTHING",
-                &*hash,
-                content
-            )
-        }));
+        statements.extend(
+            changes.revisions.into_iter().map(|(hash, content)| add_revision(&hash, content)),
+        );
         statements.extend(changes.cleared.into_iter().map(|stream| {
             sql!("DELETE FROM entries WHERE item = ?1 AND stream = ?2", item, stream)
         }));
@@ -245,6 +257,29 @@ impl Store {
             sql!("INSERT INTO receipts (item, name, data) VALUES (?1, ?2, ?3)", item, name, data)
         }));
         Ok(self.database.write(statements).await?.is_some())
+    }
+
+    pub(crate) async fn add_revision(&self, hash: &str, content: Vec<u8>) -> Result<()> {
+        self.database.write(vec![add_revision(hash, content)]).await.map(drop)
+    }
+
+    /// Removes all that an item has, and leaves none of it in the database's files.
+    pub(crate) async fn erase(&self, item: ItemKey) -> Result<()> {
+        let deletes = [
+            "DELETE FROM items WHERE id = ?1",
+            "DELETE FROM entries WHERE item = ?1",
+            "DELETE FROM runs WHERE item = ?1",
+            "DELETE FROM receipts WHERE item = ?1",
+            "DELETE FROM records WHERE item = ?1",
+        ];
+        self.database.write(deletes.map(|delete| sql!(delete, item.0)).into()).await?;
+        self.listeners.notify(item);
+        self.database.scrub().await
+    }
+
+    /// Writes a consistent copy to a new file, while others go on using the database.
+    pub async fn back_up(&self, to: &Path) -> Result<()> {
+        self.database.back_up(to).await
     }
 
     /// When the next item needs attention.
@@ -291,4 +326,12 @@ fn run_row(row: &mut Row) -> Result<RunRow> {
         span: (row.take()?, row.take()?),
         data: row.take()?,
     })
+}
+
+fn add_revision(hash: &str, content: Vec<u8>) -> Statement {
+    sql!(
+        "INSERT INTO revisions (hash, content) VALUES (?1, ?2) ON CONFLICT DO NOTHING",
+        hash,
+        content
+    )
 }

@@ -45,3 +45,13 @@ CREATE TABLE receipts (
   data BLOB NOT NULL,
   PRIMARY KEY (item, name)
 );
+
+-- Settings, keys and the like. One that names an item is erased with it.
+CREATE TABLE records (
+  kind TEXT NOT NULL,
+  name TEXT NOT NULL,
+  item INTEGER,
+  data BLOB NOT NULL,
+  PRIMARY KEY (kind, name)
+);
+CREATE INDEX records_by_item ON records (item) WHERE item IS NOT NULL;

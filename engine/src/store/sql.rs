@@ -35,6 +35,11 @@ pub trait Database: Send + Sync {
     /// Runs the statements as one durable transaction, and gives the rows of the first. If the
     /// first changes nothing, the rest are not run, and the answer is `None`.
     async fn write(&self, statements: Vec<Statement>) -> Result<Option<Vec<Row>>>;
+
+    /// Clears what was deleted out of any log that still holds it.
+    async fn scrub(&self) -> Result<()>;
+
+    async fn back_up(&self, to: &std::path::Path) -> Result<()>;
 }
 
 /// Columns, which are taken from left to right.

@@ -100,6 +100,45 @@ impl Database for Sqlite {
         writes.send((statements, sender)).ok();
         written.await.map_err(|_| Error::store("the database's writer has stopped"))?
     }
+
+    async fn scrub(&self) -> Result<()> {
+        let (main, path) = (self.main.clone(), self.path.clone());
+        let checkpoint =
+            move || match lock(&main)
+                .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))
+            {
+                Ok(true) => Err(Error::store(
+                    "it is deleted, but a reader of the database keeps it in the log for now",
+                )),
+                done => done.map(drop).map_err(|error| explain(&path, error)),
+            };
+        tokio::task::spawn_blocking(checkpoint)
+            .await
+            .map_err(|error| Error::store(error.to_string()))?
+    }
+
+    async fn back_up(&self, to: &Path) -> Result<()> {
+        let cannot = |why: &dyn std::fmt::Display| {
+            Error::store(format!("can't write the backup {}: {why}", to.display()))
+        };
+        if to.exists() {
+            return Err(Error::invalid(format!("{} is already there", to.display())));
+        }
+        // It takes its name only once it is whole.
+        let partial = std::path::absolute(to)
+            .map_err(|error| cannot(&error))?
+            .with_added_extension(format!("{}.partial", std::process::id()));
+        create_private(&partial).map_err(|error| cannot(&error))?;
+        let copied = connect(&self.path)
+            .and_then(|from| from.execute("VACUUM INTO ?1", [partial.to_string_lossy()]));
+        let in_place = || {
+            std::fs::File::open(&partial)?.sync_all().and_then(|()| std::fs::rename(&partial, to))
+        };
+        let done = copied
+            .map_err(|error| cannot(&error))
+            .and_then(|_| in_place().map_err(|error| cannot(&error)));
+        done.inspect_err(|_| drop(std::fs::remove_file(&partial)))
+    }
 }
 
 impl Drop for Sqlite {
@@ -144,18 +183,23 @@ fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
         }
         super::check_format(format as usize, &path.display())
     };
-    if format_of(connection)? == MIGRATIONS.len() {
-        return Ok(());
-    }
+    let is_current = format_of(connection)? == MIGRATIONS.len();
+    // A restored backup is not in this mode yet.
     // This takes a lock for which SQLite doesn't wait, and other processes may be starting too.
     let started = Instant::now();
     while let Err(error) = connection.pragma_update(None, "journal_mode", "WAL") {
+        if is_current && error.sqlite_error_code() == Some(ErrorCode::ReadOnly) {
+            break;
+        }
         if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy)
             || started.elapsed() > LOCK_PATIENCE
         {
             return Err(failed(error));
         }
         thread::sleep(Duration::from_millis(2));
+    }
+    if is_current {
+        return Ok(());
     }
     let transaction =
         connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failed)?;

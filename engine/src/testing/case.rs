@@ -22,14 +22,14 @@ const DEFAULT_NOW: Time = Time(1_893_456_000_000);
 pub(crate) struct TestCase {
     /// The behaviour that it shows.
     pub name: String,
-    /// The tool's input.
+    /// The tool's input, or in a workflow test the first values of the properties.
     #[serde(default)]
     pub input: Value,
     /// Where the clock starts. The default is 2030-01-01T00:00:00Z.
     now: Option<String>,
-    /// What other tools answer: the same each time, or a list with one answer for each call.
+    /// What other tools answer: the same each time, or a list with one answer for each call. `model` is a list of the model's turns.
     #[serde(default)]
-    #[schemars(with = "IndexMap<String, OneOrMany<MockAnswer>>")]
+    #[schemars(with = "IndexMap<String, WrittenMock>")]
     mocks: IndexMap<String, Value>,
     /// With this, even if it is empty, the tool runs on a work item.
     pub conversation: Option<Vec<Entry>>,
@@ -44,14 +44,32 @@ pub(crate) struct TestCase {
     pub calls: Option<Map<String, Value>>,
     /// The lines that were logged.
     pub logs: Option<Value>,
+    /// The values of these properties at the end.
+    pub properties: Option<Map<String, Value>>,
+    /// The step that is open at the end.
+    pub step: Option<String>,
 }
 
 #[derive(JsonSchema)]
 #[serde(untagged)]
 #[expect(dead_code, reason = "only its schema is used")]
-enum OneOrMany<T> {
-    One(T),
-    Many(Vec<T>),
+enum WrittenMock {
+    Always(MockAnswer),
+    InTurn(Vec<MockAnswer>),
+    Model(Vec<MockTurn>),
+}
+
+/// One of `call` and `say`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct MockTurn {
+    /// The tool that the model calls.
+    pub call: Option<String>,
+    /// Its arguments.
+    #[serde(default)]
+    pub with: Value,
+    /// Plain text, in place of a call.
+    pub say: Option<String>,
 }
 
 #[derive(Deserialize, serde::Serialize, JsonSchema)]
@@ -67,7 +85,7 @@ pub(crate) struct ExpectedError {
     column: Option<Value>,
 }
 
-/// One of `expect`, `reply`, `submit` and `advance`.
+/// One of `expect`, `reply`, `submit` and `advance`, or in a workflow `answer`, `finish` and `step`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Entry {
@@ -80,7 +98,14 @@ pub(crate) struct Entry {
     pub submit: Option<Value>,
     /// How far the clock moves.
     pub advance: Option<Span<true>>,
-    /// The conversation, if the work item has several.
+    /// What a teammate writes in the step chat.
+    #[serde(default, deserialize_with = "text")]
+    pub answer: Option<String>,
+    /// The step that a teammate finishes.
+    pub finish: Option<String>,
+    /// The step that must be open now.
+    pub step: Option<String>,
+    /// The conversation, if the work item has several. For an `answer`, the step.
     pub on: Option<String>,
     /// The id of a reply. A repeated one counts once.
     #[serde(default, deserialize_with = "text")]
@@ -130,7 +155,9 @@ fn text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D:
 pub(super) struct Test {
     pub file: String,
     pub line: usize,
-    pub tool: String,
+    /// Absent in a test of the project's steps.
+    pub tool: Option<String>,
+    pub model: Option<std::sync::Arc<[MockTurn]>>,
     pub case: TestCase,
     pub now: Time,
     pub mocks: std::sync::Arc<HashMap<String, Mock>>,
@@ -150,10 +177,13 @@ impl Test {
     ) -> Option<Self> {
         let faults_before = problems.0.len();
         let mut case: TestCase = place.decode(written, problems)?;
-        let Some(tool) = tool else {
-            place.report(problems, "this folder is for tests of a project's steps; a tool's tests go in tools/NAME.test.yaml");
-            return None;
-        };
+        if tool.is_none() && !project.has_steps() {
+            place.report(problems, "this folder is for tests of a project's steps, and there are none; a tool's tests go in tools/NAME.test.yaml");
+        }
+        let model = case
+            .mocks
+            .shift_remove("model")
+            .map(|turns| MockTurn::read(turns, place.at("mocks").at("model"), problems).into());
         if problems.0.len() == faults_before {
             case.check_shape(place, problems);
         }
@@ -184,9 +214,10 @@ impl Test {
         Some(Self {
             file: place.file.into(),
             line: place.line(),
-            tool: tool.into(),
+            tool: tool.map(Into::into),
+            model,
             entry_lines: entries.map(|index| place.at("conversation").at(index).line()).collect(),
-            key_lines: ["output", "error", "status", "calls", "logs"]
+            key_lines: ["output", "error", "status", "calls", "logs", "properties", "step"]
                 .map(|key| (key, place.at(key).line()))
                 .into(),
             case,
@@ -218,10 +249,13 @@ impl TestCase {
                 entry.reply.is_some(),
                 entry.submit.is_some(),
                 entry.advance.is_some(),
+                entry.answer.is_some(),
+                entry.finish.is_some(),
+                entry.step.is_some(),
             ];
             let place = place.at("conversation").at(index);
             if kinds.into_iter().filter(|is| *is).count() != 1 {
-                place.report(problems, "an entry has exactly one of `expect`, `reply`, `submit` and `advance`; start each with `- `");
+                place.report(problems, "an entry has exactly one of `expect`, `reply`, `submit`, `advance`, `answer`, `finish` and `step`; start each with `- `");
             } else if !is_message && (entry.id.is_some() || !entry.attachments.is_empty()) {
                 place.report(problems, "`id` and `attachments` go with `reply` or `submit`");
             }
@@ -236,8 +270,11 @@ impl TestCase {
             self.error.is_some(),
             self.status.is_some(),
             self.logs.is_some(),
+            self.properties.is_some(),
+            self.step.is_some(),
         ];
-        let expects = self.entries().any(|(_, entry)| entry.expect.is_some());
+        let expects =
+            self.entries().any(|(_, entry)| entry.expect.is_some() || entry.step.is_some());
         if !expects && !ends.contains(&true) && self.calls.as_ref().is_none_or(Map::is_empty) {
             place.report(problems, "this test asserts nothing; add an `expect`, `output`, `error`, `status`, `calls` or `logs`");
         }
@@ -245,10 +282,15 @@ impl TestCase {
 
     fn check_expectations(&self, place: Place, problems: &mut Problems) {
         let error = self.error.as_ref().and_then(|error| serde_json::to_value(error).ok());
-        let calls = self.calls.clone().map(Value::Object);
-        for (key, expected) in
-            [("output", &self.output), ("error", &error), ("calls", &calls), ("logs", &self.logs)]
-        {
+        let (calls, properties) =
+            (self.calls.clone().map(Value::Object), self.properties.clone().map(Value::Object));
+        for (key, expected) in [
+            ("output", &self.output),
+            ("error", &error),
+            ("calls", &calls),
+            ("logs", &self.logs),
+            ("properties", &properties),
+        ] {
             expected.iter().for_each(|expected| matcher::check(expected, place.at(key), problems));
         }
         for (index, entry) in self.entries() {
@@ -286,5 +328,17 @@ impl Mock {
             }
             one => answer(one, place).map(Self::Always),
         }
+    }
+}
+
+impl MockTurn {
+    fn read(written: Value, place: Place, problems: &mut Problems) -> Vec<Self> {
+        let turns: Vec<Self> = place.decode(written, problems).unwrap_or_default();
+        for (index, _) in
+            turns.iter().enumerate().filter(|(_, turn)| turn.call.is_some() == turn.say.is_some())
+        {
+            place.at(index).report(problems, "a model's turn has exactly one of `call` and `say`");
+        }
+        turns
     }
 }

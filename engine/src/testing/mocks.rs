@@ -1,49 +1,99 @@
 //! Programs that stand in for tools during a test.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use holdline_runtime_js::{Command, Delivery, End, Event, Failure, Fault, Reader, Sandbox, Step};
 
-use super::case::{Mock, MockAnswer, Thrown};
+use super::case::{Mock, MockAnswer, MockTurn, Test, Thrown};
+use crate::agent::{ModelCall, ModelTurn};
 use crate::ids::RunId;
 use crate::program::{Program, StandIns};
 use crate::project::{Kind, Tool};
 use crate::sync::lock;
+use crate::{Mail, Mailer, Unsent};
 
 pub(super) struct Mocks {
     mocks: Arc<HashMap<String, Mock>>,
+    model: Option<Arc<[MockTurn]>>,
+    tests_a_tool: bool,
     live: bool,
     /// The runs of each mocked tool, in order. A resumed one must get the answer that it had.
     runs: Mutex<HashMap<String, HashMap<RunId, usize>>>,
+    turns_used: AtomicUsize,
     /// A script may catch the call's failure, but the test fails all the same.
     fault: Mutex<Option<String>>,
 }
 
 impl Mocks {
-    pub fn new(mocks: &Arc<HashMap<String, Mock>>, live: bool) -> Arc<Self> {
+    pub fn new(test: &Test, live: bool) -> Arc<Self> {
+        let (runs, turns_used, fault) = Default::default();
         Arc::new(Self {
-            mocks: mocks.clone(),
+            mocks: test.mocks.clone(),
+            model: test.model.clone(),
+            tests_a_tool: test.tool.is_some(),
             live,
-            runs: Mutex::default(),
-            fault: Mutex::default(),
+            runs,
+            turns_used,
+            fault,
         })
-    }
-
-    pub fn stand_ins(self: &Arc<Self>) -> StandIns {
-        let mocks = self.clone();
-        Arc::new(move |tool, run| mocks.stand_in(tool, run))
     }
 
     pub fn fault(&self) -> Option<String> {
         lock(&self.fault).clone()
     }
 
-    fn stand_in(&self, tool: &Tool, run: RunId) -> Option<Program> {
+    pub fn unused_turns(&self) -> usize {
+        self.model
+            .as_ref()
+            .map_or(0, |turns| turns.len().saturating_sub(self.turns_used.load(Ordering::Relaxed)))
+    }
+
+    fn note(&self, fault: String) -> String {
+        lock(&self.fault).get_or_insert(fault).clone()
+    }
+}
+
+/// Nothing is ever delivered.
+#[async_trait]
+impl Mailer for Mocks {
+    async fn send(&self, _: Mail<'_>) -> Result<(), Unsent> {
+        Ok(())
+    }
+}
+
+impl StandIns for Mocks {
+    fn model_turn(&self) -> Option<Result<ModelTurn, Failure>> {
+        let index = self.turns_used.fetch_add(1, Ordering::Relaxed);
+        let turn = match &self.model {
+            None if self.live => return None,
+            None => Err("a model call would leave the machine; give its turns under `mocks.model`, or run with --live".into()),
+            Some(turns) => turns.get(index).ok_or_else(|| format!("the model was called more often than the {} turns in `mocks.model`", turns.len())),
+        };
+        Some(turn.map_err(|fault| Failure::new("model_error", self.note(fault))).map(|turn| {
+            let call = turn.call.clone().map(|name| ModelCall {
+                id: format!("call_{index}"),
+                name,
+                arguments: turn.with.clone(),
+            });
+            ModelTurn {
+                text: turn.say.clone().unwrap_or_default(),
+                calls: call.into_iter().collect(),
+                ..ModelTurn::default()
+            }
+        }))
+    }
+
+    fn program(&self, tool: &Tool, run: RunId) -> Option<Program> {
         let name = &tool.name;
         // The tool under test is always the real one.
-        let answer = match self.mocks.get(name).filter(|_| run.number > 1) {
+        let answer = match self
+            .mocks
+            .get(name)
+            .filter(|_| tool.step.is_none() && (run.number > 1 || !self.tests_a_tool))
+        {
             None if self.live || !matches!(tool.kind(), Kind::Http(_)) => return None,
             None => Err(format!(
                 "{name} would leave the machine; give it an entry under `mocks`, or run with --live"
@@ -62,9 +112,10 @@ impl Mocks {
                 })
             }
         };
-        Some(Box::new(answer.unwrap_or_else(|fault| {
-            lock(&self.fault).get_or_insert(fault.clone());
-            MockAnswer { returns: None, throws: Some(Thrown::Message(fault)), after: None }
+        Some(Box::new(answer.unwrap_or_else(|fault| MockAnswer {
+            returns: None,
+            throws: Some(Thrown::Message(self.note(fault))),
+            after: None,
         })))
     }
 }

@@ -65,6 +65,13 @@ pub struct TestFailure {
 }
 
 impl Suite {
+    /// A project that has been read already, with the tests in its folder.
+    pub fn of(project: &Project, loader: &Loader, folder: &Path) -> Result<Self, Problems> {
+        let (suite, problems) =
+            Self::read_all(project.clone(), loader, folder, Problems::default());
+        problems.or(suite)
+    }
+
     /// Reads a project and its tests, and reports all the faults in both.
     pub fn load(loader: &Loader, folder: impl AsRef<Path>) -> Result<Self, Problems> {
         let (suite, problems) = Self::load_despite_faults(loader, folder.as_ref());
@@ -82,7 +89,16 @@ impl Suite {
     }
 
     fn load_despite_faults(loader: &Loader, folder: &Path) -> (Self, Problems) {
-        let (project, mut problems) = loader.folder_despite_faults(folder);
+        let (project, problems) = loader.folder_despite_faults(folder);
+        Self::read_all(project, loader, folder, problems)
+    }
+
+    fn read_all(
+        project: Project,
+        loader: &Loader,
+        folder: &Path,
+        mut problems: Problems,
+    ) -> (Self, Problems) {
         let mut suite = Self { project, loader: loader.clone(), tests: vec![] };
         for within in ["tools", "tests"] {
             for name in file_names(&folder.join(within)).unwrap_or_default() {

@@ -9,6 +9,7 @@ use super::case::{Entry, Test};
 use super::matcher::{diff, matches};
 use super::mocks::Mocks;
 use super::{Suite, TestFailure};
+use crate::{Channel, OpenStep, Patience, StepStatus, WorkItem};
 use crate::{Clock, Engine, ErrorKind, Happened, Message, Moment, On, Options, Reply, Result};
 use crate::{Project, Resume, Run, Sender, Start, Status, Store, Time, Update};
 
@@ -49,7 +50,7 @@ struct Session<'a> {
     test: &'a Test,
     engine: Engine,
     mocks: Arc<Mocks>,
-    /// The run under test. Its id also leads to its work item.
+    /// The id of the run under test, or in a workflow test that of the work item.
     run: String,
     item: Option<String>,
     conversations: Vec<String>,
@@ -68,21 +69,30 @@ pub(super) async fn run(
     resume: Resume,
     live: bool,
 ) -> Result<Option<TestFailure>> {
-    let mocks = Mocks::new(&test.mocks, live);
-    let options = Options {
-        clock: Clock::fake(test.now),
-        functions: suite.loader.functions.clone(),
-        resume,
-        ..Options::default()
+    let mocks = Mocks::new(test, live);
+    let (clock, functions) = (Clock::fake(test.now), suite.loader.functions.clone());
+    let options =
+        Options { clock, functions, mailer: Some(mocks.clone()), resume, ..Options::default() };
+    let engine = Engine::with_stand_ins(store.clone(), options, Some(mocks.clone()));
+    let update = match engine.start(&suite.project, start(&suite.project, test)).await {
+        Err(error) if error.kind != ErrorKind::Unavailable => {
+            return Ok(Some(TestFailure {
+                line: test.line,
+                message: error.message,
+                ..TestFailure::default()
+            }));
+        }
+        update => update?,
     };
-    let engine = Engine::with_stand_ins(store.clone(), options, Some(mocks.stand_ins()));
-    let on = if test.case.conversation.is_some() { On::NewItem } else { On::Nothing };
-    let update = engine
-        .start(&suite.project, Start::tool(&test.tool).input(test.case.input.clone()).on(on))
-        .await?;
 
-    let (run, item) =
-        (update.run.as_ref().map(|run| run.id.clone()).unwrap_or_default(), update.item.clone());
+    let item = update.item.clone();
+    let run = update
+        .run
+        .as_ref()
+        .filter(|_| test.tool.is_some())
+        .map(|run| run.id.clone())
+        .or(item.clone())
+        .unwrap_or_default();
     let conversations = match &item {
         Some(item) => engine
             .read_item(item)
@@ -122,13 +132,87 @@ pub(super) async fn run(
     }
 }
 
+fn start(project: &Project, test: &Test) -> Start {
+    let input = test.case.input.clone();
+    let Some(tool) = &test.tool else {
+        return Start {
+            properties: input.as_object().cloned().unwrap_or_default(),
+            ..Start::steps()
+        };
+    };
+    if test.case.conversation.is_none() {
+        return Start::tool(tool).input(input).on(On::Nothing);
+    }
+    // A tool's test has no way to say who is on a thread.
+    let threads =
+        project.conversations().iter().filter(|(_, settings)| settings.channel == Channel::Email);
+    let properties = threads
+        .map(|(name, _)| (name.clone(), json!({ "recipients": ["person@example.test"] })))
+        .collect();
+    Start { properties, ..Start::tool(tool).input(input) }
+}
+
 impl Session<'_> {
     async fn timeline(&self) -> Result<Vec<Moment>> {
         self.engine.timeline(&self.run, 0, u32::MAX).await
     }
 
+    /// A workflow is as one run, which completes when its work item closes.
     async fn outcome(&self) -> Result<Run> {
-        Ok(self.engine.run(&self.run).await?.run)
+        if self.test.tool.is_some() {
+            return Ok(self.engine.run(&self.run).await?.run);
+        }
+        let status = if self.work_item().await?.closed_at.is_some() {
+            Status::Completed
+        } else {
+            Status::Waiting
+        };
+        Ok(Run {
+            id: self.run.clone(),
+            tool: String::new(),
+            status,
+            output: Value::Null,
+            error: None,
+        })
+    }
+
+    async fn work_item(&self) -> Result<WorkItem> {
+        self.engine.item_of(&self.run).await
+    }
+
+    async fn check_step(&self, expected: &str) -> Result<(), Stop> {
+        let open: Vec<_> =
+            self.work_item().await?.steps.into_iter().map(|step| step.name).collect();
+        if open.iter().any(|name| name == expected) {
+            return Ok(());
+        }
+        let found = if open.is_empty() {
+            "none is".into()
+        } else {
+            format!("the open ones are: {}", open.join(", "))
+        };
+        Err(failed(format!("expected the step `{expected}` to be open, but {found}")))
+    }
+
+    async fn act_as_teammate(&mut self, entry: &Entry) -> Result<(), Stop> {
+        let (item, patience) = (self.work_item().await?, Patience::default());
+        let needs_teammate = |step: &&OpenStep| {
+            matches!(step.status, StepStatus::WaitingForTeammate | StepStatus::Failed)
+        };
+        let asking =
+            item.steps.iter().find(needs_teammate).or(item.steps.last()).map(|step| &step.name);
+        let step = entry
+            .finish
+            .as_ref()
+            .or(entry.on.as_ref())
+            .or(asking)
+            .ok_or_else(|| failed("no step is open"))?;
+        let update = match &entry.answer {
+            Some(text) => self.engine.answer_step(&item.id, step, text, patience).await?,
+            None => self.engine.finish_step(&item.id, step, patience).await?,
+        };
+        self.note(update);
+        Ok(())
     }
 
     fn note(&mut self, update: Update) {
@@ -154,15 +238,29 @@ impl Session<'_> {
                 self.expect(entry, expected).await?;
                 continue;
             }
+            if let Some(step) = &entry.step {
+                self.check_step(step).await?;
+                continue;
+            }
             self.check_all_expected()?;
             match entry.advance {
                 Some(span) => self.advance_to(self.engine.clock().now() + span.0).await?,
+                None if entry.answer.is_some() || entry.finish.is_some() => {
+                    self.act_as_teammate(entry).await?
+                }
                 None => self.reply(entry).await?,
             }
         }
         self.check_mocks()?;
         self.check_all_expected()?;
-        self.check_end().await
+        self.check_end().await?;
+        self.line = test.line;
+        match self.mocks.unused_turns() {
+            0 => Ok(()),
+            unused => {
+                Err(failed(format!("the last {unused} of the turns in `mocks.model` went unused")))
+            }
+        }
     }
 
     fn check_mocks(&self) -> Result<(), Stop> {
@@ -245,6 +343,7 @@ impl Session<'_> {
         let (key, status) = match (case.status, &case.error) {
             (Some(status), _) => ("status", status),
             (None, Some(_)) => ("error", Status::Failed),
+            (None, None) if case.step.is_some() => ("step", Status::Waiting),
             (None, None) => ("output", Status::Completed),
         };
         self.line = self.test.key_lines[key];
@@ -261,6 +360,15 @@ impl Session<'_> {
                 .into_iter()
                 .for_each(|fields| fields.retain(|key, _| expected.get(key).is_some()));
             self.check_key("error", &expected, &actual)?;
+        }
+        if let Some(step) = &case.step {
+            self.line = self.test.key_lines["step"];
+            self.check_step(step).await?;
+        }
+        if let Some(expected) = &case.properties {
+            let mut actual = self.work_item().await?.properties;
+            actual.retain(|name, _| expected.contains_key(name));
+            self.check_key("properties", &expected.clone().into(), &actual.into())?;
         }
         if case.calls.is_none() && case.logs.is_none() {
             return Ok(());
@@ -286,7 +394,11 @@ impl Session<'_> {
     /// the test names it.
     fn calls_of(&self, name: &str, expected: &Value, timeline: &[Moment]) -> Value {
         let inputs = timeline.iter().filter_map(|moment| match &moment.what {
-            Happened::Started { tool, input, parent: Some(_) } if tool == name => Some(input),
+            Happened::Started { tool, input, .. }
+                if tool == name && moment.run.as_ref() != Some(&self.run) =>
+            {
+                Some(input)
+            }
             _ => None,
         });
         let tool = self.project.all_tools().find(|tool| tool.name == name);
@@ -321,6 +433,10 @@ impl Session<'_> {
                 Some(format!("{}{on}: {}", message.from, message.summary()))
             }
             Happened::Log { text, .. } => Some(format!("log: {text}")),
+            Happened::Step { .. } | Happened::Updated { .. } | Happened::Closed { .. } => {
+                let (kind, text) = moment.describe();
+                Some(format!("{kind}: {text}"))
+            }
             _ => None,
         }
     }

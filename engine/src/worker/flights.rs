@@ -31,8 +31,7 @@ impl Flights {
     pub fn launch(&mut self, core: &Arc<Core>, launches: Vec<Launch>) {
         for launch in launches {
             let (attempt, core) = ((launch.task, launch.attempt), core.clone());
-            let handle =
-                self.tasks.spawn(async move { (attempt, core.outside.perform(launch).await) });
+            let handle = self.tasks.spawn(async move { (attempt, core.perform(launch).await) });
             self.handles.insert(attempt, handle);
         }
     }

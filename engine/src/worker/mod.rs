@@ -19,13 +19,14 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
 
 pub(crate) use pool::Workers;
-pub(crate) use requests::{Request, Target, position_of};
+pub(crate) use requests::{Edit, Request, Target, position_of};
 pub(crate) use waiters::Caller;
 
 use crate::engine::Core;
 use crate::ids::Address;
 use crate::item::{Committed, Item};
-use crate::{Error, Result};
+use crate::stats::Count;
+use crate::{Error, Project, Result};
 use flights::Flights;
 use stepper::Stepper;
 use waiters::{Awaited, Waiters};
@@ -120,12 +121,14 @@ impl Worker {
         // After a lost race the requests are committed at once, with a lease, so that work isn't lost again.
         let mut slice = SLICE;
         let (accepted, committed) = loop {
+            let current = self.core.current().await?;
             self.load().await?;
+            self.item.iter_mut().for_each(|item| item.follow(current.as_ref()));
             let accepted = self.accept_batch().await?;
-            if let Some(committed) = self.decide_and_commit(slice).await? {
+            if let Some(committed) = self.decide_and_commit(slice, current.as_ref()).await? {
                 break (accepted, committed);
             }
-            tracing::debug!("lost a race for the work item");
+            self.core.stats.add(Count::LostRaces, 1);
             self.item = None;
             self.stepper.forget_uncommitted();
             slice = Duration::ZERO;
@@ -168,7 +171,11 @@ impl Worker {
     }
 
     /// `None` if another worker changed the item first.
-    async fn decide_and_commit(&mut self, slice: Duration) -> Result<Option<Committed>> {
+    async fn decide_and_commit(
+        &mut self,
+        slice: Duration,
+        current: Option<&Project>,
+    ) -> Result<Option<Committed>> {
         let Some(item) = &mut self.item else { return Ok(Some(Committed::default())) };
         item.set_time(self.core.clock.now().0);
         self.flights.renew(item);
@@ -180,6 +187,12 @@ impl Worker {
             }
             lease::Claim::Ours => self.stepper.advance(&self.core, item, slice).await?,
         }
+        if item.is_expired {
+            self.core.erase(item.key).await?;
+            self.item = None;
+            return Ok(Some(Committed::default()));
+        }
+        item.follow(current);
         lease::update(item, self.id, self.core.clock.now().0);
         self.core.commit(item).await
     }
@@ -187,6 +200,7 @@ impl Worker {
     /// Whatever was committed is taken up again when it is due, or when its lease has run out.
     fn give_up(&mut self, error: Error) {
         if error.kind == crate::ErrorKind::Unavailable {
+            self.core.stats.add(Count::Faults, 1);
             tracing::error!(%error, "can't work on a work item");
         }
         for letter in self.batch.drain(..) {

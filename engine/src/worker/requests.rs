@@ -3,11 +3,13 @@
 //! A request is only borrowed, since it is taken in again if the commit loses a race. One that is
 //! refused leaves the item as it was.
 
+use serde_json::{Map, Value};
+
 use super::waiters::Awaited;
 use crate::engine::Core;
 use crate::ids::{Address, ItemKey, RunId, Seq};
-use crate::item::{Item, Outcome, Receipt, not_held};
-use crate::{Error, ErrorKind, Project, Reply, Result, Start, json};
+use crate::item::{Item, Outcome, Receipt, check_submission, not_held};
+use crate::{Error, ErrorKind, Project, Reply, Result, Sender, Start, json};
 
 pub(crate) enum Request {
     Start {
@@ -21,6 +23,10 @@ pub(crate) enum Request {
         run: RunId,
         accept: bool,
     },
+    Edit {
+        edit: Edit,
+        key: Option<String>,
+    },
     /// Do whatever is due.
     Tend,
     Performed {
@@ -28,6 +34,14 @@ pub(crate) enum Request {
         attempt: u32,
         outcome: Outcome,
     },
+}
+
+pub(crate) enum Edit {
+    Close,
+    Properties(Map<String, Value>),
+    AnswerStep { step: String, text: String },
+    FinishStep(String),
+    Bounce { message: String, failed: Vec<String>, reason: String },
 }
 
 /// Whether the item that a run is started on should be there already.
@@ -65,7 +79,7 @@ impl Request {
         item.set_time(now);
         match self {
             Self::Start { project, start, target } => {
-                if let Some(repeat) = earlier(core, item, &start.keys()).await? {
+                if let Some(repeat) = earlier(core, item, &request_keys(&start.key)).await? {
                     return Ok(repeat);
                 }
                 if *target == Target::New {
@@ -96,6 +110,10 @@ impl Request {
             Self::Retry { run, accept } => item
                 .on_behalf(vec![], |item| item.retry(run.number, *accept).map(Some))
                 .map(Awaited::Ticket),
+            Self::Edit { edit, key } => match earlier(core, item, &request_keys(key)).await? {
+                Some(repeat) => Ok(repeat),
+                None => accept_edit(item, edit, request_keys(key)).await.map(Awaited::Ticket),
+            },
             Self::Tend => Ok(Awaited::Quiet),
             Self::Performed { task, attempt, outcome } => {
                 item.accept_outcome(*task, *attempt, outcome.clone());
@@ -105,30 +123,86 @@ impl Request {
     }
 }
 
-impl Start {
-    fn keys(&self) -> Vec<String> {
-        self.key.iter().map(|key| Receipt::request_key(key)).collect()
-    }
+fn request_keys(key: &Option<String>) -> Vec<String> {
+    key.iter().map(|key| Receipt::request_key(key)).collect()
+}
+
+fn invalid_properties(why: String) -> Error {
+    Error::new(ErrorKind::Invalid, "invalid_input", why)
 }
 
 fn accept_start(item: &mut Item, project: &Project, start: &Start) -> Result<Awaited> {
-    let tool = project.key_of(&start.tool)?;
-    start
-        .opening
-        .iter()
-        .try_for_each(|opening| item.check_message(opening, project.limits().value.0))?;
-    let ticket = item.on_behalf(start.keys(), |item| {
-        item.adopt(project, Some(project.tool_at(tool)));
-        if let Some(opening) = &start.opening {
-            item.accept_opening(item.conversation_meant(opening.conversation.as_deref())?, opening);
+    item.check_not_closed()?;
+    let tool = start.tool.as_ref().map(|name| project.key_of(name)).transpose()?;
+    if tool.is_none() && !project.has_steps() {
+        return Err(Error::new(
+            ErrorKind::Invalid,
+            "no_steps",
+            "the project has no steps, so name a tool to start",
+        ));
+    }
+    if tool.is_none() && (item.state.workflow.is_some() || item.name().is_none()) {
+        return Err(Error::new(
+            ErrorKind::Conflict,
+            "steps_started",
+            "steps need a work item that has not been through them",
+        ));
+    }
+    if item.open_steps().is_empty() {
+        item.adopt(project, tool.map(|key| project.tool_at(key)));
+    }
+    let opening = start.opening.as_ref().map(|opening| {
+        item.check_message(opening)?;
+        Ok::<_, Error>((item.conversation_meant(opening.conversation.as_deref())?, opening))
+    });
+    let (opening, mut keys) = (opening.transpose()?, request_keys(&start.key));
+    keys.extend(opening.and_then(|(conversation, opening)| {
+        Some(Receipt::message_key(conversation, opening.id.as_ref()?))
+    }));
+    let ticket = item.on_behalf(keys, |item| {
+        item.set_properties(&start.properties).map_err(invalid_properties)?;
+        item.note_activity();
+        opening
+            .into_iter()
+            .for_each(|(conversation, opening)| item.accept_opening(conversation, opening));
+        if tool.is_none() {
+            item.open_next_step();
         }
-        Ok::<_, Error>(Some(item.start(project, tool, start.input.clone())))
-    })?;
-    Ok(Awaited::Ticket(ticket))
+        Ok::<_, Error>(tool.map(|tool| item.start(project, tool, start.input.clone())))
+    });
+    ticket.map(Awaited::Ticket)
+}
+
+async fn accept_edit(item: &mut Item, edit: &Edit, keys: Vec<String>) -> Result<Seq> {
+    let bounced = match edit {
+        Edit::Bounce { message, .. } => {
+            let seq = item.key.message_seq(message).unwrap_or_default();
+            item.history.find_message(seq).await?.map(|(conversation, _)| (conversation, seq))
+        }
+        _ => None,
+    };
+    item.on_behalf(keys, |item| {
+        match edit {
+            Edit::Close => item.close("it was closed on request"),
+            Edit::Properties(values) => {
+                item.check_not_closed()?;
+                item.set_properties(values).map_err(invalid_properties)?;
+                item.note_activity();
+            }
+            Edit::AnswerStep { step, text } => item.answer_step(step, text)?,
+            Edit::FinishStep(step) => item.finish_step(step)?,
+            Edit::Bounce { failed, reason, .. } => {
+                bounced.into_iter().for_each(|(conversation, seq)| {
+                    item.accept_bounce(conversation, seq, failed, reason)
+                })
+            }
+        }
+        Ok(None)
+    })
 }
 
 async fn accept_reply(core: &Core, item: &mut Item, reply: &Reply) -> Result<Awaited> {
-    let mut keys: Vec<String> = reply.key.iter().map(|key| Receipt::request_key(key)).collect();
+    let mut keys = request_keys(&reply.key);
     // A repeat that names no conversation must be found where the first went, whatever is open now.
     let named = reply
         .conversation
@@ -148,15 +222,52 @@ async fn accept_reply(core: &Core, item: &mut Item, reply: &Reply) -> Result<Awa
     }
 
     let conversation = item.conversation_meant(reply.conversation.as_deref())?;
-    item.check_message(reply, item.project(&item.state.revision).limits().value.0)?;
+    item.check_message(reply)?;
     let reply_to = match &reply.in_reply_to {
         Some(id) => Some(position_of(core, item, conversation, id).await?),
         None => None,
     };
     keys.extend(reply.id.iter().map(|id| Receipt::message_key(conversation, id)));
+    let form = match &reply.form {
+        Some(values) => Some(checked_form(core, item, conversation, reply_to, values).await?),
+        None => None,
+    };
+    keys.extend(form.filter(|_| is_one_time(item, conversation)).map(Receipt::form_key));
     let ticket = item.open_receipt(keys);
-    item.accept_message(ticket, conversation, reply, reply_to);
+    item.accept_message(ticket, conversation, reply, reply_to, form);
     Ok(Awaited::Ticket(ticket))
+}
+
+fn is_one_time(item: &Item, conversation: usize) -> bool {
+    item.own_project().conversation(&item.state.conversations[conversation].name).one_time_forms
+        != Some(false)
+}
+
+/// The position of the form that values are for, if it takes them.
+async fn checked_form(
+    core: &Core,
+    item: &Item,
+    conversation: usize,
+    reply_to: Option<Seq>,
+    values: &Value,
+) -> Result<Seq> {
+    for seq in reply_to.into_iter().chain([item.state.conversations[conversation].form_meant()]) {
+        let message = item
+            .history
+            .find_message(seq)
+            .await?
+            .filter(|(on, message)| *on == conversation && message.from == Sender::Agent);
+        let Some(form) = message.and_then(|(_, message)| message.content.form) else { continue };
+        if earlier(core, item, &[Receipt::form_key(seq)]).await?.is_some() {
+            return Err(Error::new(
+                ErrorKind::Conflict,
+                "form_submitted",
+                "this form has already been submitted",
+            ));
+        }
+        return check_submission(Some(&form), values).map(|()| seq);
+    }
+    check_submission(None, values).map(|()| 0)
 }
 
 /// What came of an earlier request with one of these keys.

@@ -12,6 +12,7 @@ use crate::engine::Core;
 use crate::ids::{RunNo, Seq};
 use crate::item::Item;
 use crate::program::{self, Executed, Job, Program, Source};
+use crate::stats::Count;
 
 /// Enough for a caller and its children to take turns, however many of those there are.
 const MOST_AT_HAND: usize = 4;
@@ -50,7 +51,7 @@ impl Stepper {
             let step = &mut self.running.as_mut().expect("it was just begun").step;
             let Ok(executed) = timeout_at(deadline, step).await else { return Ok(()) };
             self.running = None;
-            self.finish(item, run, executed?);
+            self.finish(core, item, run, executed?);
         }
         self.running = None;
         self.pause_down_to(0, core, item);
@@ -78,8 +79,10 @@ impl Stepper {
         if let Some(program) = core.shelf.take(id, item.run(run).journal) {
             return Source::Live(program);
         }
-        let stand_in =
-            core.stand_ins.as_ref().and_then(|stand_in| stand_in(item.definition(run).1, id));
+        let stand_in = core
+            .stand_ins
+            .as_ref()
+            .and_then(|stand_in| stand_in.program(item.definition(run).1, id));
         if let Some(program) = stand_in.or_else(|| program::built_in(item, run)) {
             return Source::Fresh(program);
         }
@@ -93,12 +96,15 @@ impl Stepper {
         Source::Sandbox(room)
     }
 
-    fn finish(&mut self, item: &mut Item, run: RunNo, executed: Executed) {
+    fn finish(&mut self, core: &Core, item: &mut Item, run: RunNo, executed: Executed) {
         item.state.lease.iter_mut().for_each(|lease| lease.deaths = 0);
         match executed {
             Executed::Diverged(why) => item.hold(run, why),
             Executed::Stepped { program, entry, step, full_replay } => {
+                core.stats.add(Count::Turns, 1);
+                core.stats.add(Count::ScriptMicroseconds, step.cpu.as_micros() as u64);
                 if let Some(took) = full_replay {
+                    core.stats.add(Count::Replays, (item.run(run).journal > 0).into());
                     item.run_mut(run).replay_cpu = took.as_micros() as u64;
                 }
                 item.apply(&entry, step);

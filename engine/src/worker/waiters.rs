@@ -6,7 +6,7 @@ use tokio::time::Instant;
 use crate::engine::Core;
 use crate::ids::Seq;
 use crate::item::{Committed, Item, Receipt, RunRecord};
-use crate::{Error, ErrorKind, Message, Result, Run, Update, json};
+use crate::{Error, Message, Result, Run, Update, json};
 
 pub(crate) struct Caller {
     pub answer: oneshot::Sender<Result<Update>>,
@@ -105,11 +105,13 @@ async fn update(
     committed: &Committed,
     receipt: Receipt,
 ) -> Result<Update> {
-    if let Some(why) = receipt.refusal {
-        return Err(Error::new(ErrorKind::Invalid, "invalid_form", why));
-    }
-    let mut update =
-        Update { item: item.name(), run: None, answered: receipt.answered, messages: vec![] };
+    let mut update = Update {
+        item: item.name(),
+        run: None,
+        answered: receipt.answered,
+        messages: vec![],
+        set_aside: receipt.set_aside,
+    };
     if let Some(number) = receipt.run {
         let is_plainly_live =
             item.state.runs.get(&number).is_some_and(|run| run.listed != Some(crate::Status::Held));

@@ -165,14 +165,6 @@ impl Sandbox for V8Sandbox {
         }
         Ok(step)
     }
-
-    fn snapshot(&mut self) -> Option<Vec<u8>> {
-        None
-    }
-
-    fn snapshot_cost(&self) -> Duration {
-        Duration::ZERO
-    }
 }
 
 impl Drop for V8Sandbox {

@@ -1,0 +1,89 @@
+//! The store's current revision: the one that new work starts on, and that open steps follow.
+
+use std::time::{Duration, Instant};
+
+use crate::engine::Core;
+use crate::ids::{Address, ItemKey};
+use crate::sync::lock;
+use crate::worker::Request;
+use crate::{Engine, Project, Result, json};
+
+/// The kind of the engine's own records.
+pub(crate) const SETTINGS: &str = "setting";
+/// Another process's deploy is seen within this long.
+const FRESH_FOR: Duration = Duration::from_millis(500);
+const BATCH: u32 = 256;
+
+impl Core {
+    pub async fn current(&self) -> Result<Option<Project>> {
+        if let Some((_, current)) =
+            lock(&self.current).as_ref().filter(|(read, _)| read.elapsed() < FRESH_FOR)
+        {
+            return Ok(current.clone());
+        }
+        let began = Instant::now();
+        let current = match self.store.records(SETTINGS).get("revision").await? {
+            Some(revision) => Some(self.project(&String::from_utf8_lossy(&revision)).await?),
+            None => None,
+        };
+        // A deploy in this process may have overtaken the read.
+        let mut cached = lock(&self.current);
+        cached.take_if(|(read, _)| *read <= began);
+        Ok(cached.get_or_insert((began, current)).1.clone())
+    }
+}
+
+impl Engine {
+    /// Makes a project the store's current revision. Runs that have started keep their own.
+    pub async fn deploy(&self, project: &Project) -> Result<()> {
+        let (core, revision) = (&self.0, project.revision());
+        if core
+            .store
+            .records(SETTINGS)
+            .get("revision")
+            .await?
+            .is_none_or(|current| current != revision.as_bytes())
+        {
+            core.store.add_revision(revision, project.to_stored()).await?;
+            core.store.records(SETTINGS).put("revision", None, revision.as_bytes().into()).await?;
+        }
+        core.store.revisions.add(project);
+        *lock(&core.current) = Some((Instant::now(), Some(project.clone())));
+        Ok(())
+    }
+
+    /// The revision that was last deployed to the store.
+    pub async fn current(&self) -> Result<Option<Project>> {
+        self.0.current().await
+    }
+
+    /// Each item keeps its own timer for `autoFinishAfter` and `retainFor`. When a deploy changes
+    /// those, this visits the items that would otherwise not notice.
+    pub(crate) async fn apply_expiry_settings(&self) -> Result<()> {
+        let Some(project) = self.current().await? else { return Ok(()) };
+        let settings = (project.settings().auto_finish_after, project.settings().retain_for);
+        let (records, wanted) = (self.0.store.records(SETTINGS), json::encode(&settings));
+        if records
+            .get("expiry")
+            .await?
+            .map_or(settings == (None, None), |applied| applied == wanted)
+        {
+            return Ok(());
+        }
+        let mut before = ItemKey(i64::MAX);
+        loop {
+            let rows = self.0.store.items(before, BATCH, true).await?;
+            let Some(last) = rows.last() else { return records.put("expiry", None, wanted).await };
+            before = last.key;
+            self.tend_all(rows.into_iter().map(|row| Address::of(row.key, row.name))).await;
+        }
+    }
+
+    /// Each answers after its first commit, so a backlog is worked off in bounded memory.
+    pub(crate) async fn tend_all(&self, addresses: impl Iterator<Item = Address>) {
+        futures_util::future::join_all(
+            addresses.map(|address| self.ask(address, Request::Tend, Some(Duration::ZERO))),
+        )
+        .await;
+    }
+}
