@@ -94,3 +94,117 @@ async fn generated_expressions_give_nodes_answer_or_a_refusal() {
     println!("{counts:?}");
     assert!(counts.equal > 0 && counts.different == 0);
 }
+
+/// The sample is what `scripts/compare-locales.mjs 700 7` printed on Node 26.10.0.
+#[tokio::test]
+async fn a_recorded_sample_gives_nodes_answers() {
+    let counts = compare(include_str!("locale/sample.jsonl")).await;
+    assert_eq!(counts, Counts { equal: 678, refused: 22, different: 0 });
+}
+
+async fn assert_answers(zone: &str, cases: &[(&str, Value)]) {
+    let expressions: Vec<&str> = cases.iter().map(|case| case.0).collect();
+    for ((expression, expected), ours) in cases.iter().zip(evaluate(zone, &expressions).await) {
+        assert_eq!(ours, *expected, "{expression}");
+    }
+}
+
+#[tokio::test]
+async fn a_skipped_or_repeated_local_time_takes_the_earlier_offset() {
+    let cases = [
+        ("new Date(2031, 2, 9, 2, 30).toISOString()", json!("2031-03-09T07:30:00.000Z")),
+        ("new Date('2031-11-02T01:30').toISOString()", json!("2031-11-02T05:30:00.000Z")),
+        ("new Date(new Date('2031-11-02T06:30Z').setMinutes(30)).getTimezoneOffset()", json!(240)),
+        ("new Date('2031-11-02').getDate()", json!(1)),
+        ("Date()", json!("Mon Dec 31 2029 19:00:00 GMT-0500 (Eastern Standard Time)")),
+        ("new Date(-864e13).getFullYear()", json!(-271821)),
+        ("new Date(275760, 8, 12, 20).getTime() === 864e13", json!(true)),
+        ("`${new Date(275760, 8, 12, 20, 0, 0, 1)}`", json!("Invalid Date")),
+    ];
+    assert_answers("America/New_York", &cases).await;
+}
+
+#[tokio::test]
+async fn what_is_not_supported_suggests_v8() {
+    let expressions = [
+        "new Intl.RelativeTimeFormat('en')",
+        "new Intl.Segmenter()",
+        "Intl.supportedValuesOf('currency')",
+        "new Intl.DateTimeFormat().formatRange(0, 1)",
+        "new Date().toLocaleString('fa')",
+        "new Date().toLocaleString('en-u-ca-hebrew')",
+        "(1).toLocaleString('am')",
+        "(1).toLocaleString('en', { style: 'unit', unit: 'meter' })",
+        "(1).toLocaleString('en', { numberingSystem: 'thai' })",
+        "(10n ** 20000n).toLocaleString()",
+        "'a'.localeCompare('b', 'en', { usage: 'search' })",
+        "'a'.localeCompare('\\ud800')",
+        "'a'.localeCompare('b'.repeat(1e6))",
+        "('i' + '\\u0301'.repeat(1e4)).toLocaleUpperCase('lt')",
+    ];
+    for (expression, ours) in expressions.iter().zip(evaluate("UTC", &expressions).await) {
+        assert!(ours.get("refused").is_some(), "{expression}: {ours}");
+    }
+}
+
+#[tokio::test]
+async fn replacements_look_like_the_built_ins() {
+    let source = "
+        const shape = (owner, name) => {
+            const { value, writable, enumerable, configurable } = Object.getOwnPropertyDescriptor(owner, name);
+            const plain = value.name === name && writable && !enumerable && configurable;
+            return plain && !('prototype' in value) ? value.length : name;
+        };
+        const of = (owner, names) => names.split(' ').map((name) => shape(owner, name));
+        class Day extends Date {}
+        return [
+            of(Date, 'parse UTC now'),
+            of(Date.prototype, 'getHours getYear setFullYear setHours setDate toString toLocaleString'),
+            of(String.prototype, 'localeCompare toLocaleUpperCase'),
+            [Number, BigInt, Array].map((type) => shape(type.prototype, 'toLocaleString')),
+            of(Intl.NumberFormat.prototype, 'resolvedOptions formatToParts'),
+            [Date.name, Date.length, Intl.Collator.name, Intl.Collator.length, `${Intl.Collator()}`],
+            [new Date().constructor === Date, new Day(2031, 0) instanceof Day, new Date(new Day(5)).getTime()],
+        ]";
+    let expected = json!([
+        [1, 7, 0],
+        [0, 0, 3, 4, 1, 0, 0],
+        [1, 0],
+        [0, 0, 0],
+        [0, 1],
+        ["Date", 7, "Collator", 0, "[object Intl.Collator]"],
+        [true, true, 5],
+    ]);
+    assert_eq!(run("Europe/Paris", source).await.0, expected);
+}
+
+#[tokio::test]
+async fn local_time_asks_the_host_once_in_utc_and_once_a_year_elsewhere() {
+    let source = "for (let day = 0; day < 730; day++) new Date(2031, 0, day).getHours()";
+    assert_eq!(run("UTC", "return new Date(Date.parse('2031-01-01'))").await.1.len(), 0);
+    assert_eq!(run("UTC", source).await.1.len(), 1);
+    assert_eq!(run("Europe/Paris", source).await.1.len(), 3);
+}
+
+#[tokio::test]
+async fn a_sort_journals_little_for_latin_text_and_a_key_each_for_other_text() {
+    let sort = |prefix| {
+        format!(
+            "const names = Array.from({{ length: 10000 }}, (_, i) => '{prefix}' + (i * 7919 % 10000));
+            return names.sort((a, b) => a.localeCompare(b, 'en', {{ numeric: true }}))[9999]"
+        )
+    };
+    for (prefix, most_answers) in [("Café ", 2), ("Кафе ", 10_002)] {
+        let (last, answers) = run("UTC", &sort(prefix)).await;
+        assert_eq!(last, json!(format!("{prefix}9999")));
+        assert!(answers.len() <= most_answers && answers.concat().len() < 400 * most_answers);
+    }
+}
+
+#[tokio::test]
+async fn a_replay_keeps_its_answers_when_the_data_has_changed() {
+    let source = "const date = new Date(2031, 6, 1); return [+date, date.toLocaleString('de')]";
+    let (first, answers) = run("Asia/Tokyo", source).await;
+    assert_eq!(replay("Europe/Paris", source, json!({}), &answers).await.0, first);
+    assert_ne!(run("Europe/Paris", source).await.0, first);
+}

@@ -3,11 +3,12 @@
 
 import { readFileSync, writeFileSync } from "node:fs";
 
-const LANGUAGES =
-  `af ar bg bn ca cs cy da de el en es et eu fa fi fil fr ga gl gu he hi hr hu id is it ja kn ko
+const LANGUAGES = `af ar bg bn ca cs cy da de el en es et fa fi fil fr ga gl gu he hi hr hu id is it ja kn ko
   lt lv mk ml mr ms nb nl nn no pa pl pt ro ru sk sl sq sr sv sw ta te th tr uk ur vi zh`.split(/\s+/);
 /** Names in words for every currency would double the table. */
 const NAMED_CURRENCIES = "AUD BRL CAD CHF CNY EUR GBP INR JPY MXN USD".split(" ");
+/** ICU resolves these differently from CLDR's JSON, so they are refused. */
+const REFUSED = ["fr-ML", "sr-Cyrl-ME", "zh-MY"];
 const STYLES = ["full", "long", "medium", "short"];
 const WIDTHS = ["abbreviated", "wide", "narrow"];
 
@@ -158,27 +159,38 @@ function numbersOf(numbers, system, home) {
   };
 }
 
-/** ICU gives a currency with its own pattern the separators of the locale that set it. @param {string} tag @param {string} code */
-function separatorsFor(tag, code) {
-  const setter = ancestry(tag).findLast(
-    (other) => main("numbers", other, "currencies").numbers.currencies[code]?.pattern,
-  );
-  return main("numbers", String(setter), "numbers").numbers["symbols-numberSystem-latn"];
+/** @type {Record<string, any>} */
+const currencyTables = {};
+/** @param {string} tag */
+function currencyTable(tag) {
+  currencyTables[tag] ??= main("numbers", tag, "currencies").numbers.currencies;
+  return currencyTables[tag];
+}
+
+/**
+ * If a currency has any form of its own, ICU takes the rest from the locale that set it.
+ * @param {string} tag @param {string} code
+ */
+function formsOf(tag, code) {
+  const own = (/** @type {string} */ other) =>
+    remap(currencyTable(other)[code], (key, value) => /^(pattern|decimal|group)$/.test(key) && [key, value]);
+  if (Object.keys(own(tag)).length === 0) return {};
+  const setter = ancestry(tag).findLast((other) => patch(own(other), own(tag)) === undefined);
+  const { numbers } = main("numbers", String(setter), "numbers");
+  const { decimal, group } = numbers["symbols-numberSystem-latn"];
+  return { pattern: numbers["currencyFormats-numberSystem-latn"].standard, decimal, group, ...own(tag) };
 }
 
 /** @param {string} tag */
 function currenciesOf(tag) {
-  return remap(main("numbers", tag, "currencies").numbers.currencies, (code, currency) => {
-    const { symbol = code, "symbol-alt-narrow": narrow = symbol, pattern } = currency;
-    const { decimal, group } = { ...(pattern && separatorsFor(tag, code)), ...currency };
+  return remap(currencyTable(tag), (code, currency) => {
+    const { symbol = code, "symbol-alt-narrow": narrow = symbol } = currency;
     const names = { other: currency.displayName ?? code, ...byCount(currency, "displayName") };
     const kept = {
       symbol: symbol !== code && symbol,
       narrow: narrow !== symbol && narrow,
       names: NAMED_CURRENCIES.includes(code) && names,
-      pattern,
-      decimal,
-      group,
+      ...formsOf(tag, code),
     };
     return Object.values(kept).some(Boolean) && [code, remap(kept, (key, value) => value && [key, value])];
   });
@@ -233,7 +245,7 @@ for (const tag of [...full, ...read("core/defaultContent").defaultContent, "nb-N
   const short = `${language}-${region}`;
   if (region && new Intl.Locale(short).maximize().script === script) sources.set(short, source);
 }
-const tags = [...sources.keys()].filter((tag) => namesOf(tag).includes(tag));
+const tags = [...sources.keys()].filter((tag) => namesOf(tag).includes(tag) && !REFUSED.includes(tag));
 const locales = new Map(tags.sort().map((tag) => [tag, localeOf(tag, String(sources.get(tag)))]));
 
 const lines = tags.map((tag) => {
@@ -247,7 +259,7 @@ const { numberingSystems } = supplemental("numberingSystems");
 const systems = [...locales.values()].map((locale) => locale.numberingSystem);
 const languages = full.filter((/** @type {string} */ tag) => !tag.includes("-") && !locales.has(tag));
 const shared = {
-  otherLanguages: Intl.NumberFormat.supportedLocalesOf(languages),
+  lacking: [...Intl.NumberFormat.supportedLocalesOf(languages), ...REFUSED],
   digits: remap(numberingSystems, (name, { _digits }) => systems.includes(name) && [name, [..._digits]]),
   currencyDigits: remap(currencyData.fractions, (code, { _digits }) => _digits !== "2" && [code, +_digits]),
 };

@@ -96,7 +96,7 @@ pub struct Currency {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Shared {
-    other_languages: Vec<String>,
+    lacking: Vec<String>,
     digits: Table<[char; 10]>,
     currency_digits: Table<u8>,
 }
@@ -152,9 +152,9 @@ pub fn locale(tag: &str) -> Result<&'static Locale> {
     Ok(row.locale.get_or_init(|| serde_json::from_value(row.json()).expect("generated data")))
 }
 
-/// Whether V8 has this language, while the table doesn't.
-pub fn lacks(language: &str) -> bool {
-    SHARED.other_languages.iter().any(|other| other == language)
+/// Whether V8 has this locale, while the table doesn't.
+pub fn lacks(tag: &str) -> bool {
+    SHARED.lacking.iter().any(|other| other == tag)
 }
 
 pub fn currency_digits(code: &str) -> u8 {

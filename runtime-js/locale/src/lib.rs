@@ -33,7 +33,7 @@ enum Request {
     DatePattern(date::Wanted),
     Date(date::Format, i64, parts::Shape),
     CurrencyDigits(String),
-    Number(number::Format, String, parts::Shape),
+    Number(Box<number::Format>, String, parts::Shape),
     Plural(number::Plurals, Option<String>),
     Alphabet(collation::Order),
     SortKey(collation::Order, String),

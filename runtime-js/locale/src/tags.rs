@@ -49,11 +49,11 @@ pub fn canonical(tags: &[String]) -> Result<Vec<String>> {
 fn lookup(tag: &str) -> Result<Option<&str>> {
     let mut prefix = tag;
     while !cldr::has(prefix) {
-        match prefix.rsplit_once('-') {
-            Some((shorter, _)) => prefix = shorter,
-            None if cldr::lacks(prefix) => return Err(unsupported(format!("the locale {tag}"))),
-            None => return Ok(None),
+        if cldr::lacks(prefix) {
+            return Err(unsupported(format!("the locale {tag}")));
         }
+        let Some((shorter, _)) = prefix.rsplit_once('-') else { return Ok(None) };
+        prefix = shorter;
     }
     Ok(Some(prefix))
 }

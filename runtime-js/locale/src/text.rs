@@ -93,8 +93,12 @@ impl PartsWrite for Sink {
         mut write: impl FnMut(&mut Self) -> fmt::Result,
     ) -> fmt::Result {
         write(self)?;
-        let kind = if part == icu_list::parts::ELEMENT { "element" } else { LITERAL };
-        self.parts.push(kind, &std::mem::take(&mut self.text));
+        let text = std::mem::take(&mut self.text);
+        match part {
+            icu_list::parts::ELEMENT => self.parts.push("element", &text),
+            // In Hebrew, ICU4X has a non-breaking hyphen where V8 has a plain one.
+            _ => self.parts.push(LITERAL, &text.replace('\u{2011}', "-")),
+        }
         Ok(())
     }
 }

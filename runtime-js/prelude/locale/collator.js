@@ -143,3 +143,30 @@ export class Collator {
     return this.order.compare(`${left}`, `${right}`);
   }
 }
+
+/** @type {{ locales: unknown, options: Record<string, unknown>, order: Collator["order"] } | undefined} */
+let last;
+
+/**
+ * The order for one call of `localeCompare`. A sort gives the same options every time.
+ * @param {string} owner @param {unknown} locales @param {any} given
+ */
+export function orderFor(owner, locales, given) {
+  if (!given || typeof locales === "object") return new Collator(owner, locales, given).order;
+  const { usage, localeMatcher, collation, numeric, caseFirst, sensitivity, ignorePunctuation } = given;
+  if (
+    !last ||
+    last.locales !== locales ||
+    last.options.usage !== usage ||
+    last.options.localeMatcher !== localeMatcher ||
+    last.options.collation !== collation ||
+    last.options.numeric !== numeric ||
+    last.options.caseFirst !== caseFirst ||
+    last.options.sensitivity !== sensitivity ||
+    last.options.ignorePunctuation !== ignorePunctuation
+  ) {
+    const options = { usage, localeMatcher, collation, numeric, caseFirst, sensitivity, ignorePunctuation };
+    last = { locales, options, order: new Collator(owner, locales, options).order };
+  }
+  return last.order;
+}

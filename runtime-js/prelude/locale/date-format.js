@@ -21,7 +21,7 @@ const figures = (letter) => ({ numeric: letter, "2-digit": letter + letter });
 /** Each option's values with their skeletons, and the letters that show it in a pattern. */
 const COMPONENTS = /** @type {[string, Record<string, string>, RegExp][]} */ ([
   ["weekday", words("E"), /E+|c{3,}/g],
-  ["era", words("G"), /G+/g],
+  ["era", { ...words("G"), short: "GGG" }, /G{3,}/g],
   ["year", figures("y"), /y+/g],
   ["month", { ...figures("M"), ...words("M"), short: "MMM" }, /M+|L+/g],
   ["day", figures("d"), /d+/g],
@@ -40,7 +40,7 @@ const COMPONENTS = /** @type {[string, Record<string, string>, RegExp][]} */ ([
       shortGeneric: "v",
       longGeneric: "vvvv",
     },
-    /z+|O+|v+/g,
+    /z+|O+|v+(?!.*[zO])/g,
   ],
 ]).map(([name, forms, letters]) => ({ name, forms, letters, allowed: oneOf(keys(forms).join(" ")) }));
 
@@ -56,6 +56,15 @@ function readSkeleton(options) {
     if (value) skeleton += forms[value];
   }
   return skeleton;
+}
+
+/** @param {string} skeleton @param {string} calendar */
+function checkSupport(skeleton, calendar) {
+  if (skeleton.includes("v")) unsupported("a generic time zone name");
+  if (/h[sS]/.test(skeleton)) unsupported("an hour and seconds without minutes");
+  if (!skeleton.includes("G")) return;
+  if (!skeleton.includes("y")) unsupported("an era without a year");
+  if (calendar !== "gregory") unsupported(`an era in the calendar ${calendar}`);
 }
 
 /** The options that a pattern amounts to. Like V8, this looks in quoted text too. @param {string} pattern */
@@ -95,10 +104,11 @@ export class DateTimeFormat {
     const cycleOption = options.choice("hourCycle", HOUR_CYCLES);
 
     const calendar = locale.setting("ca", calendarOption) ?? locale.defaults.ca;
-    const twelve = locale.name === "ja" || locale.name.endsWith("-JP") ? "h11" : "h12";
+    const isJapanese = /^ja\b/.test(locale.name);
+    const twelve = isJapanese || locale.name.endsWith("-JP") ? "h11" : "h12";
     const forced = hour12 ? twelve : "h23";
-    const hourCycle =
-      hour12 === undefined ? (locale.setting("hc", cycleOption, HOUR_CYCLES) ?? locale.defaults.hc) : forced;
+    const asked = hour12 === undefined ? cycleOption : forced;
+    const hourCycle = locale.setting("hc", asked, HOUR_CYCLES) ?? locale.defaults.hc;
     const numberingSystem = locale.setting("nu", systemOption) ?? locale.defaults.nu;
     const timeZone = recall("zone", options.text("timeZone") ?? null);
 
@@ -115,9 +125,13 @@ export class DateTimeFormat {
       !(needs !== "date" && /[BhmsS]/.test(skeleton))
     ) {
       skeleton += defaults;
+      // With default fields V8 knows only the language's usual cycles, against the standard.
+      if (skeleton.includes("h") && hourCycle !== "h23" && hourCycle !== (isJapanese ? "h11" : "h12")) {
+        unsupported(`the hour cycle ${hourCycle} without an hour option`);
+      }
     }
 
-    if (skeleton.includes("v")) unsupported("a generic time zone name");
+    checkSupport(skeleton, calendar);
 
     const setting = { locale: locale.name, calendar, numberingSystem };
     const tagCycle = `${locale.keywords.hc}` in HOUR_CYCLES ? locale.keywords.hc : undefined;
@@ -130,9 +144,11 @@ export class DateTimeFormat {
       timeStyle,
     });
     this.request = { ...setting, timeZone, pattern };
+    const hasHour = timeStyle !== undefined || skeleton.includes("h");
+    if (asked && !hasHour) locale.extension = locale.extension.replace(/-hc-\w+/, "");
     this.chosen = {
       tag: locale.tag,
-      hourCycle: (timeStyle || skeleton.includes("h")) && hourCycle,
+      hourCycle: hasHour && hourCycle,
       dateStyle,
       timeStyle,
     };

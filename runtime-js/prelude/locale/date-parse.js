@@ -17,7 +17,7 @@ const ISO_DATE =
   /^(?!-000000)([+-]\d{6}|\d{4})(?!\d)(?:-(0[1-9]|1[0-2])(?!\d)(?:-(0[1-9]|[12]\d|3[01])(?!\d))?)?/;
 const ISO_TIME = /^T(\d\d):(\d\d)(?::(\d\d)(?:\.(\d+))?)?(?:(Z)|([+-])([01]\d|2[0-3]):?([0-5]\d))?$/i;
 /** A number, a word, or any other character. */
-const TOKEN = /(\d+)|([^\0-@\s]+)|\s+|[^]/y;
+const TOKEN = /(\d+)|([^\0-@\s]+)|\s+|./y;
 
 /** @param {string} names @param {(index: number) => number} value @returns {Record<string, number>} */
 const numbered = (names, value) =>

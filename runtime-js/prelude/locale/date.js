@@ -11,10 +11,10 @@ const { construct } = Reflect;
 const { isNaN } = Number;
 const { toPrimitive } = Symbol;
 const { now, prototype, UTC } = NativeDate;
-const ordinaryPrimitive = detach(prototype[toPrimitive]);
+const ordinaryPrimitive = detach(Reflect.get(prototype, toPrimitive));
 const padStart = detach(String.prototype.padStart);
 
-/** @param {unknown} value */
+/** @param {unknown} value @returns {boolean} */
 const isObject = (value) => (typeof value === "object" && value !== null) || typeof value === "function";
 
 /** A year from 0 to 99 is in the 1900s. @param {number} year */
@@ -45,8 +45,11 @@ function timeOfFields(args) {
 /** @param {any[]} args */
 function Date(...args) {
   if (new.target === undefined) return show(now(), true, true);
-  if (args.length === 1 && typeof args[0] !== "number") args[0] = timeOf(args[0]);
-  return construct(NativeDate, args.length > 1 && !isUtc ? [timeOfFields(args)] : args, new.target);
+  let time = args[0];
+  if (args.length === 0) time = now();
+  else if (args.length > 1) time = isUtc ? apply(UTC, undefined, args) : timeOfFields(args);
+  else if (typeof time !== "number") time = timeOf(time);
+  return new.target === Date ? new NativeDate(time) : construct(NativeDate, [time], new.target);
 }
 
 defineProperty(Date, "length", { value: 7 });

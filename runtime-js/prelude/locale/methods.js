@@ -3,7 +3,7 @@
 import { TypeError, apply, define, detach, parse, table } from "../bridge.js";
 import { ask, recall } from "./ask.js";
 import { getTime } from "./calendar.js";
-import { Collator } from "./collator.js";
+import { orderFor } from "./collator.js";
 import { DateTimeFormat } from "./date-format.js";
 import { NumberFormat } from "./number-format.js";
 import { oneOf, tagsOf } from "./options.js";
@@ -75,7 +75,7 @@ for (const { name, prototype } of [Number, BigInt]) {
 }
 
 const COMPARE = "String.prototype.localeCompare";
-const order = reusing((locales, options) => new Collator(COMPARE, locales, options).order);
+const order = reusing((locales, options) => orderFor(COMPARE, locales, options));
 define(String.prototype, {
   /** @param {unknown} other */
   localeCompare(other, locales = undefined, options = undefined) {
@@ -93,7 +93,7 @@ for (const [name, kind, native] of /** @type {const} */ ([
     [name](locales = undefined) {
       const text = `${present(this, `String.prototype.${name}`)}`;
       const tags = tagsOf(locales);
-      const language = tags.length > 0 && parse(recall("canonical", tags))[0].split("-")[0];
+      const language = tags.length > 0 && parse(recall("canonical", [tags[0]]))[0].split("-")[0];
       return language in OWN_CASE ? ask("changeCase", [language, kind, text]) : native(text);
     },
   });

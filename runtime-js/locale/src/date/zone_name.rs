@@ -22,8 +22,8 @@ impl Namer<'_> {
     fn words(&self, zone: &Zone, at: &Moment, named_at: i64) -> Option<String> {
         let info = zone.rules.to_offset_info(at.timestamp);
         let metazone = zone.metazone(named_at);
-        let is_daylight = info.dst().is_dst()
-            || metazone.is_some_and(|it| it.daylight == Some(info.offset().seconds()));
+        let daylight = zone.metazone(at.second()).and_then(|then| then.daylight);
+        let is_daylight = info.dst().is_dst() || daylight == Some(info.offset().seconds());
         let index = usize::from(is_daylight) + if self.is_long { 0 } else { 2 };
         let find = |key: &str| {
             self.locale.zone_names.get(key)?.split('|').nth(index).filter(|name| !name.is_empty())

@@ -83,6 +83,9 @@ impl Writer<'_> {
         let sign = self.sign(value.starts_with('-'), is_zero);
         let parts = self.surround(&number, &pattern::pieces(pattern, sign), whole.is_some());
         match &*self.format.currency_display {
+            "name" if matches!(&*self.format.notation, "scientific" | "engineering") => {
+                Err(unsupported("a currency's name after an exponent"))
+            }
             "name" => self.add_currency_name(&parts, whole.as_ref()),
             _ => Ok(parts),
         }
@@ -153,8 +156,7 @@ impl Writer<'_> {
     }
 
     fn by_plural<'a>(&self, forms: &'a Table, value: Option<&Decimal>) -> Result<&'a str> {
-        let category =
-            value.map_or(Ok("other"), |value| plural::cardinal(&self.format.locale, value))?;
+        let category = value.map_or(Ok("other"), |value| plural::cardinal(self.locale, value))?;
         let form = forms.get(category).or(forms.get("other"));
         form.map(String::as_str).ok_or_else(|| unsupported("this number format in this locale"))
     }

@@ -5,7 +5,9 @@ use icu_plurals::{PluralCategory, PluralRules};
 use serde::Deserialize;
 
 use super::rounding::{self, Rounding};
-use crate::{Result, tags, unsupported};
+use crate::cldr::Locale;
+use crate::tags::{self, Service};
+use crate::{Result, unsupported};
 
 #[derive(Deserialize)]
 pub struct Plurals {
@@ -37,7 +39,8 @@ impl Plurals {
     }
 }
 
-pub fn cardinal(locale: &str, value: &Decimal) -> Result<&'static str> {
+pub fn cardinal(locale: &Locale, value: &Decimal) -> Result<&'static str> {
+    let locale = &locale.names[Service::Plurals as usize];
     Ok(name(PluralRules::try_new_cardinal(tags::parse(locale)?.into())?.category_for(value)))
 }
 
