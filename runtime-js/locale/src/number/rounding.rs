@@ -48,7 +48,12 @@ impl Rounding {
         let by_significance = significant(self.maximum_significant_digits, value);
         let by_fraction = fraction(self.maximum_fraction_digits);
         let uses_significance = match (by_significance, by_fraction) {
-            (Some(a), Some(b)) => (a <= b) == (self.rounding_priority == "morePrecision"),
+            (Some(place), Some(other)) => {
+                // Rounding may carry into a new digit, which moves the last significant one.
+                let rounded = value.clone().rounded_with_mode(place, self.mode());
+                let carry = rounded.nonzero_magnitude_start() - value.nonzero_magnitude_start();
+                (place + carry <= other) == (self.rounding_priority == "morePrecision")
+            }
             (place, _) => place.is_some(),
         };
         let place = if uses_significance { by_significance } else { by_fraction };
