@@ -29,7 +29,6 @@ const GLOBALS: &str = "
 
 async fn there_are_just_these_globals(on: Runtime) {
     let expected = GLOBALS.split_whitespace();
-    let expected = expected.filter(|name| on == Runtime::V8 || *name != "Intl");
     let found = output(on, "return Object.getOwnPropertyNames(globalThis).sort()").await;
     assert_eq!(found, json!(expected.collect::<Vec<_>>()));
     assert_eq!(output(on, "return Object.keys(globalThis)").await, json!([]));
