@@ -6,7 +6,10 @@ use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
 use holdline_engine::{Engine, Loader, Options, Project, Runtime, Start, Status, Store, read_text};
+use holdline_server::Scope;
 use serde_json::Value;
+
+use crate::output::shell_word;
 
 /// Sandboxed JavaScript tools that talk to people, and wait durably for their replies.
 #[derive(Parser)]
@@ -61,6 +64,8 @@ pub enum Command {
     Try(ToolArgs),
     /// Run the project's tests
     Test(TestArgs),
+    /// Serve the API, the hosted chat and the console, and keep time
+    Serve(ServeArgs),
     /// List runs, newest first
     List(ListArgs),
     /// Show the timeline of a work item or a run
@@ -87,6 +92,49 @@ pub enum Command {
     Check,
     /// Write type declarations and schemas, so that editors complete scripts and YAML
     Types,
+    /// Make the project the store's current revision
+    Deploy,
+    /// List, create and revoke API keys
+    Keys {
+        #[command(subcommand)]
+        command: Option<KeysCommand>,
+    },
+    /// Copy the database to a new file, even while it is being served
+    Backup {
+        /// Where
+        file: PathBuf,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum KeysCommand {
+    /// List the keys
+    List,
+    /// Make a key, and show it once
+    Create {
+        /// What it is for
+        #[arg(default_value = "")]
+        name: String,
+        /// A `run` key can't use the Builder API, or delete
+        #[arg(long, default_value = "run")]
+        #[arg(value_parser = PossibleValuesParser::new(["run", "admin"]).map(|name| if name == "admin" { Scope::Admin } else { Scope::Run }))]
+        scope: Scope,
+    },
+    /// End a key
+    Revoke {
+        /// Its id, from the list
+        id: String,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct ServeArgs {
+    /// The address and port
+    #[arg(long, default_value = "127.0.0.1:7411")]
+    pub listen: String,
+    /// How much to log; `debug` adds each request, run and turn
+    #[arg(long, env = "HOLDLINE_LOG", default_value = "info", value_name = "LEVEL")]
+    pub log: tracing::level_filters::LevelFilter,
 }
 
 #[derive(clap::Args)]
@@ -101,8 +149,12 @@ pub struct ToolArgs {
 
 #[derive(clap::Args)]
 pub struct RunArgs {
-    #[command(flatten)]
-    pub tool: ToolArgs,
+    /// A tool of the project, or the path of a script [default: the project's steps]
+    #[arg(value_name = "TOOL_OR_FILE")]
+    pub tool: Option<String>,
+    /// The tool's input, or for the steps the first values of the properties
+    #[arg(long, value_name = "JSON|@FILE")]
+    pub input: Option<String>,
     /// The work item, which is made if it isn't there [default: a new one]
     #[arg(long, value_name = "ID")]
     pub item: Option<String>,
@@ -193,8 +245,52 @@ impl Shared {
         self.engine().await
     }
 
+    /// The options that lead another command to the same database.
+    pub fn as_options(&self) -> String {
+        match &self.db {
+            Some(_) if std::env::var_os("HOLDLINE_DB").map(Into::into) == self.db => String::new(),
+            // A URL may hold a password.
+            Some(_) if self.is_remote() => " --db URL".into(),
+            Some(db) => format!(" --db {}", shell_word(db.display())),
+            None if self.project.as_os_str() == "." => String::new(),
+            None => format!(" --project {}", shell_word(self.project.display())),
+        }
+    }
+
+    fn is_remote(&self) -> bool {
+        self.db.as_ref().is_some_and(|db| db.to_string_lossy().contains("://"))
+    }
+
+    pub fn is_project(&self) -> bool {
+        is_project(&self.project)
+    }
+
     pub fn has_database(&self) -> bool {
-        !matches!(self.database().try_exists(), Ok(false))
+        self.is_remote() || !matches!(self.database().try_exists(), Ok(false))
+    }
+}
+
+impl RunArgs {
+    pub fn load(&self, shared: &Shared) -> Result<(Project, Start)> {
+        if let Some(tool) = self.tool.clone() {
+            return ToolArgs { tool, input: self.input.clone() }.load(shared);
+        }
+        let project = shared.loader().folder(&shared.project)?;
+        if !project.has_steps() {
+            let tools: Vec<_> = project.tools().map(|tool| tool.name.as_str()).take(20).collect();
+            bail!(
+                "the project has no steps, so name a script or one of its tools: {}",
+                tools.join(", ")
+            );
+        }
+        let input =
+            self.input.as_deref().map_or(Ok(Value::Object(Default::default())), |input| {
+                json_argument("--input", input)
+            })?;
+        let Value::Object(properties) = input else {
+            bail!("for the steps, --input must be an object of properties")
+        };
+        Ok((project, Start { properties, ..Start::steps() }))
     }
 }
 
@@ -222,4 +318,8 @@ pub fn json_argument(option: &str, argument: &str) -> Result<Value> {
         None => argument,
     };
     serde_json::from_str(text).with_context(|| format!("{option} is not valid JSON"))
+}
+
+pub fn is_project(folder: &Path) -> bool {
+    folder.join("tools").is_dir() || folder.join("holdline.yaml").is_file()
 }

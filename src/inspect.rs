@@ -39,7 +39,7 @@ fn print_table(runs: &[RunDetail]) {
     let heading = ["ITEM", "RUN", "TOOL", "STATUS", "STARTED", "NOW"].map(String::from);
     let row = |detail: &RunDetail| {
         let (run, item) = (&detail.run, detail.item.clone().unwrap_or("-".into()));
-        let now = excerpt(&standing(detail), 70).replace('\n', " ");
+        let now = excerpt(&detail.standing(), 70).replace('\n', " ");
         [
             item,
             run.id.clone(),
@@ -65,21 +65,6 @@ fn print_table(runs: &[RunDetail]) {
             }
         });
         out(cells.collect::<Vec<_>>().join("  ").trim_end());
-    }
-}
-
-/// What a run waits for, or how it ended.
-fn standing(detail: &RunDetail) -> String {
-    let question = detail.waiting_for.first();
-    match (&detail.run.error, question, detail.wakes_at) {
-        (Some(error), ..) => error.to_string(),
-        _ if detail.run.status == Status::Completed => detail.run.output.to_string(),
-        (_, Some(question), _) => {
-            let asked = question.message.as_ref().map(|message| format!(": {}", message.body));
-            format!("on {}{}", question.conversation, asked.unwrap_or_default())
-        }
-        (.., Some(time)) => format!("until {}", clock(time)),
-        _ => String::new(),
     }
 }
 
@@ -131,7 +116,7 @@ pub async fn show(shared: &Shared, args: ShowArgs) -> Result<Exit> {
     for detail in &runs {
         let (run, now) = (
             &detail.run,
-            if detail.run.status.has_ended() { String::new() } else { standing(detail) },
+            if detail.run.status.has_ended() { String::new() } else { detail.standing() },
         );
         out(format!(
             "{} {} {} {}",

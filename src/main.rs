@@ -5,12 +5,15 @@ mod author;
 mod chat;
 mod inspect;
 mod output;
+mod serve;
 mod test;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 use holdline_engine::{Error, ErrorKind};
+
+use tokio::runtime::Builder;
 
 use args::{Args, Command};
 
@@ -37,7 +40,13 @@ fn main() -> ExitCode {
 }
 
 fn run(Args { shared, command }: Args) -> anyhow::Result<Exit> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    // One thread starts sooner, and is all that a single request can use.
+    let mut runtime = if matches!(command, Command::Serve(_)) {
+        Builder::new_multi_thread()
+    } else {
+        Builder::new_current_thread()
+    };
+    let runtime = runtime.enable_all().build()?;
     match command {
         Command::Run(args) => runtime.block_on(chat::run(&shared, args)),
         Command::Reply(args) => runtime.block_on(chat::reply(&shared, args)),
@@ -47,6 +56,10 @@ fn run(Args { shared, command }: Args) -> anyhow::Result<Exit> {
         Command::Cancel { id } => runtime.block_on(inspect::cancel(&shared, &id)),
         Command::Retry { id, accept } => runtime.block_on(chat::retry(&shared, &id, accept)),
         Command::Test(args) => test::test(&shared, args),
+        Command::Serve(args) => runtime.block_on(serve::serve(&shared, args)),
+        Command::Deploy => runtime.block_on(serve::deploy(&shared)),
+        Command::Keys { command } => runtime.block_on(serve::keys(&shared, command)),
+        Command::Backup { file } => runtime.block_on(serve::backup(&shared, &file)),
         Command::Init { folder } => author::init(&shared, folder),
         Command::Check => runtime.block_on(author::check(&shared)),
         Command::Types => author::types(&shared),

@@ -11,7 +11,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde_json::json;
 
 use crate::Exit;
-use crate::args::{Shared, TestArgs};
+use crate::args::{Shared, TestArgs, is_project};
 use crate::output::{self, BAD, BOLD, DIM, GOOD, out, plain, styled};
 
 const WATCH_EVERY: Duration = Duration::from_millis(200);
@@ -45,9 +45,7 @@ fn locate(shared: &Shared, path: Option<&Path>) -> Result<(PathBuf, PathBuf)> {
     let Some(path) = path else { return Ok((shared.project.clone(), PathBuf::new())) };
     let found = shared.project.join(path).canonicalize().or_else(|_| path.canonicalize());
     let path = found.with_context(|| format!("can't find {}", path.display()))?;
-    let is_project =
-        |folder: &&Path| folder.join("tools").is_dir() || folder.join("holdline.yaml").is_file();
-    let folder = path.ancestors().take(3).find(is_project);
+    let folder = path.ancestors().take(3).find(|folder| is_project(folder));
     let folder = folder.with_context(|| {
         format!("{} is not in a project, which has a tools folder", path.display())
     })?;

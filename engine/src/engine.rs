@@ -18,7 +18,7 @@ use crate::worker::{Caller, Request, Target, Workers};
 use crate::{
     Clock, Error, Functions, On, Project, Reply, Result, Resume, Secrets, Start, Store, Update,
 };
-use crate::{Mailer, Status};
+use crate::{Mailer, Patience, Status};
 
 /// Runs tools on a store. It holds nothing that matters, and is cheap to clone.
 #[derive(Clone)]
@@ -160,15 +160,36 @@ impl Engine {
 
     /// Ends a run and all within it, even in mid-turn. A run that has already ended stays as it is.
     pub async fn cancel(&self, run: &str) -> Result<Update> {
+        self.cancel_with(run, Patience::default()).await
+    }
+
+    /// As [`Self::cancel`], with a bound on waiting for what the run's caller then does.
+    pub async fn cancel_with(&self, run: &str, patience: Patience) -> Result<Update> {
         let run = run.parse()?;
-        self.ask(self.address_of(run).await?, Request::Cancel(run), None).await
+        self.ask(self.address_of(run).await?, Request::Cancel(run), patience.wait).await
     }
 
     /// Lets a held run try again. With `accept`, it goes on even though its replay makes the same
     /// calls with other arguments.
     pub async fn retry(&self, run: &str, accept: bool) -> Result<Update> {
+        self.retry_with(run, accept, Patience::default()).await
+    }
+
+    /// As [`Self::retry`], with a key or a bound on waiting.
+    pub async fn retry_with(&self, run: &str, accept: bool, patience: Patience) -> Result<Update> {
+        patience.check()?;
         let run = run.parse()?;
-        self.ask(self.address_of(run).await?, Request::Retry { run, accept }, None).await
+        self.ask(
+            self.address_of(run).await?,
+            Request::Retry { run, accept, key: patience.key },
+            patience.wait,
+        )
+        .await
+    }
+
+    /// How many work items this engine is working on.
+    pub fn busy_items(&self) -> usize {
+        self.0.workers.count()
     }
 
     /// Does what is due on a work item, or on a run's. [`Self::keep_time`] does so for all of them.

@@ -61,21 +61,39 @@ impl Engine {
         self.0.project(&RunRecord::decode(self.0.store.run(run.parse()?).await?)?.revision).await
     }
 
-    /// Work items, newest first.
-    pub async fn items(&self, after: Option<&str>, limit: u32) -> Result<Page<WorkItem>> {
-        let before =
+    /// Work items, newest first: all, or those that are closed or not. The search for one page is
+    /// bounded, so a filtered page may be short and still have a `next`.
+    pub async fn items(
+        &self,
+        closed: Option<bool>,
+        after: Option<&str>,
+        limit: u32,
+    ) -> Result<Page<WorkItem>> {
+        const MOST_BATCHES: usize = 40;
+        let mut before =
             after.map_or(Some(ItemKey(i64::MAX)), ItemKey::parse).ok_or_else(bad_cursor)?;
-        let rows = self.0.store.items(before, limit, false).await?;
-        let next =
-            rows.last().filter(|_| rows.len() == limit as usize).map(|row| row.key.to_string());
-        let mut data = Vec::new();
-        for row in rows {
-            let item = Item::load(row, &self.0.store)?;
-            if item.name().is_some() {
-                data.push(self.work_item(item).await?);
+        let (mut data, batch) =
+            (Vec::new(), limit.saturating_add(1).max(if closed.is_some() { 256 } else { 0 }));
+        for _ in 0..MOST_BATCHES {
+            let rows = self.0.store.items(before, batch, false).await?;
+            let is_last = rows.len() < batch as usize;
+            for row in rows {
+                let item = Item::load(row, &self.0.store)?;
+                let is_wanted = item.name().is_some()
+                    && closed.is_none_or(|closed| closed == item.state.closed.is_some());
+                if is_wanted && data.len() == limit as usize {
+                    return Ok(Page { data, next: Some(before.to_string()) });
+                }
+                before = item.key;
+                if is_wanted {
+                    data.push(self.work_item(item).await?);
+                }
+            }
+            if is_last {
+                return Ok(Page { data, next: None });
             }
         }
-        Ok(Page { data, next })
+        Ok(Page { data, next: Some(before.to_string()) })
     }
 
     /// A run, outermost or not.
@@ -213,7 +231,13 @@ impl Engine {
     pub async fn form(&self, grant: &Grant) -> Result<(Message, bool)> {
         let item = self.read_item(&grant.item).await?;
         let seq = item.key.message_seq(&grant.message).unwrap_or_default();
-        let (conversation, stored) = item.history.message(seq).await?;
+        let conversation = item.conversation_meant(Some(&grant.conversation))?;
+        let found = item
+            .history
+            .find_message(seq)
+            .await?
+            .filter(|(on, stored)| *on == conversation && stored.content.form.is_some());
+        let (_, stored) = found.ok_or_else(|| Error::invalid("that message has no form"))?;
         let is_used = self.0.store.receipt(item.key, &Receipt::form_key(seq)).await?.is_some();
         Ok((Message::of(&item, seq, conversation, stored), !is_used && item.state.closed.is_none()))
     }

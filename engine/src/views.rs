@@ -172,6 +172,22 @@ pub struct RunDetail {
     pub wakes_at: Option<Time>,
 }
 
+impl RunDetail {
+    /// For people: what it waits for, or how it ended.
+    pub fn standing(&self) -> String {
+        match (&self.run.error, self.waiting_for.first(), self.wakes_at) {
+            (Some(error), ..) => error.to_string(),
+            _ if self.run.status == Status::Completed => self.run.output.to_string(),
+            (_, Some(question), _) => {
+                let asked = question.message.as_ref().map(|message| format!(": {}", message.body));
+                format!("on {}{}", question.conversation, asked.unwrap_or_default())
+            }
+            (.., Some(time)) => format!("until {:.0}", time.timestamp()),
+            _ => String::new(),
+        }
+    }
+}
+
 /// A wait that is open on a conversation.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Question {
@@ -243,8 +259,20 @@ pub enum StepStatus {
     Failed,
 }
 
+impl fmt::Display for StepStatus {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Working => "is working",
+            Self::WaitingForReply => "is waiting for a reply",
+            Self::WaitingForSchedule => "is waiting for its schedule",
+            Self::WaitingForTeammate => "is waiting for a teammate",
+            Self::Failed => "has failed, and needs a teammate",
+        })
+    }
+}
+
 /// The kinds of entry in a step's chat.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum StepEntry {
     /// The step began.

@@ -53,6 +53,10 @@ impl Workers {
         mailbox.is_empty() && mailboxes.remove(address).is_some()
     }
 
+    pub fn count(&self) -> usize {
+        self.tasks.len()
+    }
+
     pub async fn finished(&self) {
         self.tasks.close();
         self.tasks.wait().await;

@@ -22,6 +22,7 @@ pub(crate) enum Request {
     Retry {
         run: RunId,
         accept: bool,
+        key: Option<String>,
     },
     Edit {
         edit: Edit,
@@ -53,6 +54,15 @@ pub(crate) enum Target {
 }
 
 impl Request {
+    fn key(&self) -> &Option<String> {
+        match self {
+            Self::Start { start, .. } => &start.key,
+            Self::Reply(reply) => &reply.key,
+            Self::Retry { key, .. } | Self::Edit { key, .. } => key,
+            Self::Cancel(_) | Self::Tend | Self::Performed { .. } => &None,
+        }
+    }
+
     /// `slot` is empty if there is no item at the address.
     pub(super) async fn accept(
         &self,
@@ -77,11 +87,12 @@ impl Request {
         }
         let item = slot.as_mut().ok_or_else(|| address.not_found())?;
         item.set_time(now);
+        let keys = request_keys(self.key());
+        if let Some(repeat) = earlier(core, item, &keys).await? {
+            return Ok(repeat);
+        }
         match self {
             Self::Start { project, start, target } => {
-                if let Some(repeat) = earlier(core, item, &request_keys(&start.key)).await? {
-                    return Ok(repeat);
-                }
                 if *target == Target::New {
                     let why = format!(
                         "there is already a work item \"{}\"",
@@ -107,13 +118,10 @@ impl Request {
             Self::Cancel(run) => item
                 .on_behalf(vec![], |item| Ok(Some(item.cancel(run.number))))
                 .map(Awaited::Ticket),
-            Self::Retry { run, accept } => item
-                .on_behalf(vec![], |item| item.retry(run.number, *accept).map(Some))
+            Self::Retry { run, accept, .. } => item
+                .on_behalf(keys, |item| item.retry(run.number, *accept).map(Some))
                 .map(Awaited::Ticket),
-            Self::Edit { edit, key } => match earlier(core, item, &request_keys(key)).await? {
-                Some(repeat) => Ok(repeat),
-                None => accept_edit(item, edit, request_keys(key)).await.map(Awaited::Ticket),
-            },
+            Self::Edit { edit, .. } => accept_edit(item, edit, keys).await.map(Awaited::Ticket),
             Self::Tend => Ok(Awaited::Quiet),
             Self::Performed { task, attempt, outcome } => {
                 item.accept_outcome(*task, *attempt, outcome.clone());
@@ -215,9 +223,7 @@ async fn accept_reply(core: &Core, item: &mut Item, reply: &Reply) -> Result<Awa
         .id
         .iter()
         .flat_map(|id| searched.clone().map(|conversation| Receipt::message_key(conversation, id)));
-    if let Some(repeat) =
-        earlier(core, item, &keys.iter().cloned().chain(ids).collect::<Vec<_>>()).await?
-    {
+    if let Some(repeat) = earlier(core, item, &ids.collect::<Vec<_>>()).await? {
         return Ok(repeat);
     }
 

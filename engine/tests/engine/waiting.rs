@@ -94,7 +94,7 @@ async fn a_repeated_start_with_a_key_starts_nothing() {
         assert_eq!(json!(world.engine.start(&world.project, start).await.unwrap()), json!(first));
     }
     assert_eq!(world.engine.runs(&RunFilter::default(), None, 10).await.unwrap().data.len(), 3);
-    assert_eq!(world.engine.items(None, 10).await.unwrap().data.len(), 2);
+    assert_eq!(world.engine.items(None, None, 10).await.unwrap().data.len(), 2);
 }
 
 #[tokio::test]

@@ -1,0 +1,274 @@
+//! Pages for the outside party: the hosted chat, and the form that a mail links to. Each takes a
+//! token that is good for one conversation, and shows nothing else of the work item.
+
+mod form_page;
+mod rates;
+
+use std::time::Duration;
+
+use askama::Template;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::sse::Event;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Extension, Router};
+use holdline_engine::{
+    File, Grant, Happened, Message, Moment, Project, Purpose, Reply, Sender, Start,
+};
+use serde::Deserialize;
+use serde_json::json;
+
+pub use rates::Rates;
+
+use crate::forms::Form;
+use crate::http::{self, Body, Html, Json, Path, Peer, Problem, download, path_segment};
+use crate::{App, Scope, sessions};
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/chat", get(welcome).post(start))
+        .route("/chat/{token}", get(page))
+        .route("/chat/{token}/events", get(events))
+        .route("/chat/{token}/messages", post(send))
+        .route("/chat/{token}/end", post(end))
+        .route("/chat/{token}/files/{message}/{index}", get(file))
+        .route("/forms/{token}", get(form_page::show).post(form_page::submit))
+}
+
+/// A page that says one thing.
+#[derive(Template)]
+#[template(path = "notice.html")]
+pub struct Notice<'a> {
+    pub title: &'a str,
+    pub text: &'a str,
+}
+
+/// A problem, for someone who is looking at a page.
+pub struct Apology(Problem);
+
+impl From<Problem> for Apology {
+    fn from(problem: Problem) -> Self {
+        Self(problem)
+    }
+}
+
+impl From<holdline_engine::Error> for Apology {
+    fn from(error: holdline_engine::Error) -> Self {
+        Self(Problem::for_strangers(error))
+    }
+}
+
+impl IntoResponse for Apology {
+    fn into_response(self) -> Response {
+        let mut letters = self.0.detail.chars();
+        let text: String = letters
+            .next()
+            .into_iter()
+            .flat_map(char::to_uppercase)
+            .chain(letters)
+            .chain(['.'])
+            .collect();
+        (self.0.status(), Html::of(&Notice { title: "Sorry", text: &text })).into_response()
+    }
+}
+
+#[derive(Template)]
+#[template(path = "chat.html")]
+struct ChatPage<'a> {
+    title: &'a str,
+    /// Absent before a conversation has begun.
+    grant: Option<(&'a str, &'a Grant)>,
+}
+
+#[derive(Template)]
+#[template(path = "message.html")]
+struct Bubble<'a> {
+    message: &'a Message,
+    /// The path under which its attachments are.
+    files: String,
+    form: Option<Form>,
+    /// The values that it submits, as labels and text.
+    values: Vec<(&'a String, String)>,
+}
+
+fn title<'a>(project: &'a Project, conversation: &str) -> &'a str {
+    project.conversation(conversation).from_display_name.as_deref().unwrap_or("Chat")
+}
+
+fn open_chat(project: &Project, scope: Option<Extension<Scope>>) -> Result<&str, Problem> {
+    if !project.has_public_chat() && scope.is_none() {
+        return Err(Problem::forbidden(
+            "this chat is not public; you need a link to your conversation",
+        ));
+    }
+    let unfit = || {
+        Problem::new(
+            StatusCode::CONFLICT,
+            "no_chat",
+            "a hosted chat needs a project with steps and exactly one chat conversation",
+        )
+    };
+    project.chat().filter(|_| project.has_steps()).ok_or_else(unfit)
+}
+
+async fn grant(app: &App, token: &str) -> Result<Grant, Problem> {
+    app.engine.grant(Purpose::Chat, token).await.map_err(Problem::for_strangers)
+}
+
+async fn welcome(State(app): State<App>, scope: Option<Extension<Scope>>) -> Result<Html, Apology> {
+    let project = app.project().await?;
+    Ok(Html::of(&ChatPage { title: title(&project, open_chat(&project, scope)?), grant: None }))
+}
+
+async fn start(
+    State(app): State<App>,
+    scope: Option<Extension<Scope>>,
+    Extension(peer): Extension<Peer>,
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
+    let project = app.project().await.map_err(Problem::for_strangers)?;
+    let conversation = open_chat(&project, scope)?;
+    if headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin")
+        && !sessions::is_from_own_page(&headers)
+    {
+        return Err(Problem::forbidden("a chat can be started only from its own page"));
+    }
+    app.rates.new_chat(peer, &headers)?;
+    let token = async {
+        let update = app
+            .engine
+            .start(&project, Start { wait: Some(Duration::ZERO), ..Start::steps() })
+            .await?;
+        app.engine.chat_token(&update.item.unwrap_or_default(), conversation).await
+    };
+    let url = format!("/chat/{}", token.await.map_err(Problem::for_strangers)?);
+    Ok(Json(StatusCode::CREATED, json!({ "url": url })).into_response())
+}
+
+async fn page(State(app): State<App>, Path(token): Path<String>) -> Result<Html, Apology> {
+    let (grant, project) = (grant(&app, &token).await?, app.project().await?);
+    Ok(Html::of(&ChatPage {
+        title: title(&project, &grant.conversation),
+        grant: Some((&token, &grant)),
+    }))
+}
+
+async fn events(
+    State(app): State<App>,
+    Path(token): Path<String>,
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
+    let Grant { item, conversation, .. } = grant(&app, &token).await?;
+    app.rates.chat_request(&token)?;
+    let event = move |moment: &Moment| match &moment.what {
+        Happened::Message { message } if message.conversation == conversation => {
+            let (sent, submitted) = if message.from == Sender::Agent {
+                (message.form.as_ref(), None)
+            } else {
+                (None, message.form.as_ref())
+            };
+            let values = submitted.and_then(|values| values.as_object()).into_iter().flatten();
+            let bubble = Bubble {
+                message,
+                files: format!("/chat/{token}/files/{}", path_segment(&message.id)),
+                form: sent.map(Form::new),
+                values: values
+                    .map(|(name, value)| {
+                        (
+                            name,
+                            value.as_str().map_or_else(
+                                || holdline_engine::excerpt(&value.to_string(), 200),
+                                Into::into,
+                            ),
+                        )
+                    })
+                    .collect(),
+            };
+            Some(Event::default().data(json!(Html::of(&bubble).0).to_string()))
+        }
+        Happened::Closed { .. } => Some(Event::default().event("closed").data("null")),
+        _ => None,
+    };
+    http::events(&app, &item, &headers, 0, event).await.map_err(Problem::for_strangers)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Said {
+    #[serde(default)]
+    body: String,
+    id: Option<String>,
+    in_reply_to: Option<String>,
+    /// Of the form in the message that it replies to.
+    fields: Option<Vec<(String, String)>>,
+    #[serde(default)]
+    attachments: Vec<File>,
+}
+
+/// Its body is read only once its token is known to be good.
+struct Chatter(Grant);
+
+impl axum::extract::FromRequestParts<App> for Chatter {
+    type Rejection = Problem;
+
+    async fn from_request_parts(
+        parts: &mut axum::http::request::Parts,
+        app: &App,
+    ) -> Result<Self, Problem> {
+        let Path(token) = Path::<String>::from_request_parts(parts, app).await?;
+        let grant = grant(app, &token).await?;
+        app.rates.chat_request(&token).map(|()| Self(grant))
+    }
+}
+
+async fn send(
+    State(app): State<App>,
+    Chatter(grant): Chatter,
+    Body(said, _share): Body<Said>,
+) -> Result<Response, Problem> {
+    let form = match (&said.fields, &said.in_reply_to) {
+        (Some(fields), Some(message)) => {
+            let (message, _) = app
+                .engine
+                .form(&Grant { message: message.clone(), ..grant.clone() })
+                .await
+                .map_err(Problem::for_strangers)?;
+            Some(
+                Form::new(&message.form.unwrap_or_default())
+                    .values(fields)
+                    .map_err(Problem::invalid)?,
+            )
+        }
+        _ => None,
+    };
+    let Said { body, id, in_reply_to, attachments, .. } = said;
+    let reply = Reply {
+        body,
+        id,
+        in_reply_to,
+        form,
+        attachments,
+        wait: Some(Duration::ZERO),
+        ..Reply::default().on(grant.conversation)
+    };
+    let update = app.engine.reply(&grant.item, reply).await.map_err(Problem::for_strangers)?;
+    Ok(Json(
+        StatusCode::ACCEPTED,
+        json!({ "isLate": update.set_aside == Some(holdline_engine::Reason::Late) }),
+    )
+    .into_response())
+}
+
+async fn end(State(app): State<App>, Chatter(grant): Chatter) -> Result<StatusCode, Problem> {
+    app.engine.close(&grant.item).await.map_err(Problem::for_strangers)?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn file(
+    State(app): State<App>,
+    Path((token, message, index)): Path<(String, String, usize)>,
+) -> Result<Response, Apology> {
+    let grant = grant(&app, &token).await?;
+    Ok(download(app.engine.file(&grant.item, &grant.conversation, &message, index).await?))
+}

@@ -1,0 +1,70 @@
+//! Deploys the project's folder whenever its content changes.
+
+use std::time::{Duration, Instant};
+
+use holdline_engine::{Project, Watch};
+
+use crate::{App, StartError};
+
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+/// An editor may save several files in a row.
+const SETTLE: Duration = Duration::from_millis(50);
+
+/// Reads the folder and deploys it. A broken one leaves the last good revision in place.
+pub async fn deploy(app: &App) -> Result<Project, StartError> {
+    let (loader, folder) = (app.loader.clone(), app.folder.clone().unwrap_or_default());
+    let checked = async {
+        let project = tokio::task::spawn_blocking(move || loader.folder(folder))
+            .await
+            .expect("loading doesn't panic")?;
+        let is_new = app
+            .engine
+            .current()
+            .await?
+            .is_none_or(|current| current.revision() != project.revision());
+        if is_new {
+            project.check_scripts().await?.or(())?;
+            app.engine.deploy(&project).await?;
+            tracing::info!(revision = %project.revision(), "deployed");
+        }
+        Ok(project)
+    };
+    let result = checked.await;
+    let faults = match &result {
+        Err(StartError::Definitions(problems)) => Some(problems.clone()),
+        _ => None,
+    };
+    faults.iter().for_each(
+        |problems| tracing::error!(%problems, "the project has faults, so it is not deployed"),
+    );
+    *app.faults.lock().expect("never held over a panic") = faults;
+    result
+}
+
+pub async fn deploy_first(app: &App) -> Result<Option<Watch>, StartError> {
+    let Some(mut watch) = app.folder.as_deref().map(Watch::new) else { return Ok(None) };
+    match deploy(app).await {
+        Ok(project) => watch.include(&project),
+        // A restart must not strand people who are waiting, just because of a bad edit.
+        Err(StartError::Definitions(_)) if app.engine.current().await?.is_some() => {}
+        Err(error) => return Err(error),
+    }
+    Ok(Some(watch))
+}
+
+pub async fn follow(app: App, watch: Option<Watch>) {
+    let Some(mut watch) = watch else { return };
+    let (mut is_owed, mut pause) = (false, LOOK_EVERY);
+    loop {
+        tokio::time::sleep(pause).await;
+        let began = Instant::now();
+        is_owed |= watch.has_changed();
+        // However large the project, looking takes no more than a hundredth of a core.
+        pause = LOOK_EVERY.max(began.elapsed() * 100);
+        if is_owed {
+            tokio::time::sleep(SETTLE).await;
+            let deployed = deploy(&app).await.inspect(|project| watch.include(project));
+            is_owed = matches!(deployed, Err(StartError::Engine(_)));
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! `serve`, and the commands that look after a served store: `deploy`, `keys` and `backup`.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use holdline_engine::testing::Suite;
+use holdline_server::{Config, Keys, Server, StartError};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use serde_json::json;
+use tokio::net::TcpSocket;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::format::FmtSpan;
+use tracing_subscriber::prelude::*;
+
+use crate::Exit;
+use crate::args::{KeysCommand, ServeArgs, Shared};
+use crate::output::{self, BOLD, out, plain, styled};
+
+pub async fn serve(shared: &Shared, args: ServeArgs) -> Result<Exit> {
+    start_logging(args.log);
+    // Each open event stream takes a file descriptor.
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).ok();
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+
+    let folder = shared.is_project().then(|| shared.project.clone());
+    if folder.is_none() && !shared.has_database() {
+        bail!(
+            "{} has no tools folder or holdline.yaml; `holdline init` makes a project",
+            shared.project.display()
+        );
+    }
+    let listener =
+        listen(&args.listen).await.with_context(|| format!("can't listen on {}", args.listen))?;
+    let address = listener.local_addr()?;
+    let config = Config {
+        engine: shared.engine().await?,
+        folder,
+        loader: shared.loader(),
+        api_key: std::env::var("HOLDLINE_API_KEY").ok(),
+    };
+    let server = match Server::new(config).await {
+        Err(StartError::Engine(error)) => return Err(error.into()),
+        server => server?,
+    };
+    let key = server.first_key().await?;
+    if shared.json {
+        output::json(&json!({ "url": format!("http://{address}"), "key": key }));
+    } else {
+        out(format!("Holdline is serving at {}", styled(BOLD, format!("http://{address}"))));
+        key.iter().for_each(|key| {
+            out(format!("Your admin key, which is shown only this once: {}", styled(BOLD, key)))
+        });
+    }
+    let stop = async {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    };
+    server.serve(listener, stop).await;
+    Ok(Exit::Fine)
+}
+
+async fn listen(address: &str) -> Result<tokio::net::TcpListener> {
+    let address = tokio::net::lookup_host(address).await?.next().context("it names no address")?;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    // After a restart, every open chat reconnects at once.
+    Ok(socket.listen(4096)?)
+}
+
+/// Only our own events are logged. A library's might hold what people wrote.
+fn start_logging(level: LevelFilter) {
+    let lines = tracing_subscriber::fmt::layer()
+        .json()
+        .flatten_event(true)
+        .with_span_events(FmtSpan::CLOSE)
+        .with_writer(std::io::stderr);
+    tracing_subscriber::registry()
+        .with(Targets::new().with_target("holdline", level))
+        .with(lines)
+        .init();
+}
+
+pub async fn deploy(shared: &Shared) -> Result<Exit> {
+    if !shared.is_project() {
+        bail!(
+            "{} has no tools folder or holdline.yaml, so there is nothing to deploy",
+            shared.project.display()
+        );
+    }
+    let suite = Suite::check(&shared.loader(), &shared.project).await??;
+    shared.engine().await?.deploy(suite.project()).await?;
+    let revision = suite.project().revision();
+    if shared.json {
+        output::json(&json!({ "revision": revision }))
+    } else {
+        out(format!("Deployed revision {revision}."))
+    }
+    Ok(Exit::Fine)
+}
+
+pub async fn keys(shared: &Shared, command: Option<KeysCommand>) -> Result<Exit> {
+    let keys = Keys::new(shared.engine().await?.store());
+    match command.unwrap_or(KeysCommand::List) {
+        KeysCommand::Create { name, scope } => match keys.create(&name, scope).await? {
+            (key, secret) if shared.json => output::json(
+                &json!({ "id": key.id, "name": key.name, "scope": key.scope, "key": secret }),
+            ),
+            (key, secret) => {
+                output::err(format!("This key has the id {}. It is shown only this once:", key.id));
+                out(secret);
+            }
+        },
+        KeysCommand::List if shared.json => output::json(&keys.list().await?),
+        KeysCommand::List => {
+            for key in keys.list().await? {
+                out(format!(
+                    "{}  {:5}  {}",
+                    key.id,
+                    format!("{:?}", key.scope).to_lowercase(),
+                    plain(key.name)
+                ));
+            }
+        }
+        KeysCommand::Revoke { id } => keys.revoke(&id).await?,
+    }
+    Ok(Exit::Fine)
+}
+
+pub async fn backup(shared: &Shared, to: &Path) -> Result<Exit> {
+    if !shared.has_database() {
+        bail!("there is no database at {}", shared.database().display());
+    }
+    shared.engine().await?.store().back_up(to).await?;
+    if shared.json {
+        output::json(&json!({ "backup": to }))
+    } else {
+        out(plain(format!("Wrote {}. To restore it, use it as --db.", to.display())))
+    }
+    Ok(Exit::Fine)
+}
