@@ -110,3 +110,12 @@ fn list_show_and_cancel_tell_what_happened() {
         );
     }
 }
+
+#[test]
+fn with_no_tool_the_terminal_goes_through_the_steps() {
+    let settings = "properties: { EndUserConvo: conversation, name: text }\nsteps: [{ name: intake, tool: ask, humanFinishes: true }]";
+    let script = "return { name: await tools.add_message_to_enduserconvo({ body: 'Name?', waitMode: 'waitForReply' }) }";
+    let folder = Folder::with(&[("holdline.yaml", settings), ("tools/ask.js", script)]);
+    folder.run_with_input(&["run"], "Choir\n").says(0, &["Name?", "needs a teammate"]);
+    folder.run_with_input(&["run"], "Choir\n/finish\n").says(0, &["closed", "\"name\": \"Choir\""]);
+}

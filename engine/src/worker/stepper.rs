@@ -62,7 +62,7 @@ impl Stepper {
         let source = self.source(core, item, run);
         let delivery = item.state.inbox[0].clone();
         let of_run = tracing::debug_span!("run", id = %item.key.run(run), tool = item.definition(run).1.name);
-        let span = tracing::debug_span!(parent: of_run, "turn", position = delivery.id);
+        let span = tracing::debug_span!(parent: &of_run, "turn", position = delivery.id);
         let id = delivery.id;
         Running {
             delivery: id,
