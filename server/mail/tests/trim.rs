@@ -5,12 +5,14 @@ use rand::prelude::*;
 
 const SENT: &str = "Hello,\n\nWe have your order for two chairs. Is it urgent? Reply yes or no\n\n-- \nSupport Team";
 
-const INTROS: [&str; 19] = [
+const INTROS: [&str; 21] = [
     "On Mon, 5 May 2025 at 10:00, Support <help@example.com> wrote:",
     "On Mon, May 5, 2025 at 10:00\u{202f}AM Support Team <\nhelp+t1@example.com> wrote:",
     "On Mon, May 5, 2025 at 10:00 AM Support Team <help+t1@example.com>\nwrote:",
     "On 5/5/25 10:00, Support wrote:",
     "Support Team wrote:",
+    "Quoting Support <help@example.com>:",
+    "\u{202b}في الاثنين، 5 مايو 2025 في 10:00 ص Support <help@example.com>:\u{202c}",
     "Am 05.05.25 um 10:00 schrieb Support:",
     "Support <help@example.com> schrieb am Mo., 5. Mai 2025,\n10:00:",
     "Le lun. 5 mai 2025 à 10:00, Support <help@example.com> a\nécrit\u{a0}:",
@@ -81,15 +83,35 @@ fn an_intro_on_the_answers_own_line_is_cut() {
 }
 
 #[test]
+fn a_quote_on_the_intros_own_line_is_cut() {
+    for intro in [
+        "  On Mon, 5 May 2025 at 10:00, Support<help@example.com> wrote:   ",
+        "-------- Original message --------From: Support <help@example.com> Subject: Order ",
+        ">>> Support <help@example.com> 5/5/2025 10:00 AM >>>\n",
+    ] {
+        assert_eq!(trim(&format!("No\n{intro}Reply yes or no"), &["Reply yes or no"]), "No");
+    }
+}
+
+#[test]
+fn a_date_or_an_address_just_above_a_quote_stays() {
+    for words in ["5 May 2025 at 10:00 works", "5 May 2025, with Bo <bo@example.org>"] {
+        for intro in ["", "Support <help@example.com> wrote:\n"] {
+            assert_eq!(trim(&format!("{words}\n{intro}> Is it urgent?"), &[SENT]), words);
+        }
+    }
+}
+
+#[test]
 fn answers_between_quotes_stay() {
     let sent = ["Which colour?\nHow many?\nAnything else?"];
     for mark in ["> ", ""] {
         let mail = format!(
-            "Hi\n{}\n{mark}Which colour?\nRed\n{mark}How many?\n>100\n{mark}Anything else?\n👍",
+            "Hi\n{}\n{mark}Which colour?\nRed\n{mark}How many?\n\n>100\n{mark}Anything else?\n👍",
             INTROS[0]
         );
-        let words = trim(&mail, &sent).replace('>', "");
-        assert_eq!(words, "Hi\n\nRed\n\n100\n\n👍");
+        let words = trim(&mail, &sent);
+        assert_eq!(words, "Hi\n\nRed\n\n>100\n\n👍");
     }
 }
 
@@ -127,6 +149,7 @@ fn what_only_looks_like_a_quote_or_a_signature_stays() {
         "On 5 May 2025 at 10:00 my manager wrote:\nbuy it\n\nSo yes.",
         "It prints\n\n> disk full",
         "Staff\n>100",
+        "Yes\n\n--\n42",
         "The blue one\n\n--\nOn second thoughts, make it red.",
         "Yes\n\n-- \nAda\nPS not before June",
         "It has left.\nSent with DHL",

@@ -1,9 +1,14 @@
 //! What mail clients write above a quote: an attribution ("On Monday, Ada wrote:"), a banner
 //! ("--- Original Message ---") or a block of headers.
 
+use std::ops::Range;
+
 use super::line::{Line, Role};
 
 const MAX_INTRO_BYTES: usize = 400;
+const MIN_GLUED_BYTES: usize = 24;
+/// A client that breaks a line between two short words has filled it at least this far.
+const MIN_WRAPPED_BYTES: usize = 60;
 const MAX_ATTRIBUTION_LINES: usize = 4;
 const MAX_HEADER_LINES: usize = 12;
 
@@ -36,20 +41,27 @@ pub(super) fn mark(lines: &mut [Line]) {
     }
 }
 
-/// Where an intro starts that a client put on the same line as the person's last words.
-pub(super) fn glued_at(line: &str) -> Option<usize> {
-    let start = if line.ends_with([':', '：']) && line.contains('@') {
-        let openings = regex!(format!("({ON}) ([[:alpha:]]+[.,]* ){{0,2}}[0-9]"));
-        let tail = line.ceil_char_boundary(line.len().saturating_sub(MAX_INTRO_BYTES));
-        let start = openings.find_iter(&line[tail..]).last()?.start() + tail;
-        (dated_attribution(&line[start..]) == Some(Role::Intro)).then_some(start)?
-    } else if line.ends_with("--") {
-        regex!("(?i)-{4,} ?original message ?-{4,}$").find(line)?.start()
-    } else {
+/// Where an intro is in a line that has other text too. Phones drop the line breaks around theirs.
+pub(super) fn glued_in(line: &str) -> Option<Range<usize>> {
+    if line.len() < MIN_GLUED_BYTES || line.starts_with('>') {
         return None;
-    };
-    let before = &line[..start];
-    (before.contains(char::is_alphanumeric) && !before.starts_with('>')).then_some(start)
+    }
+    let banner = regex!("(?i)-{4,} ?original message ?-{4,}").find(line).map(|it| it.range());
+    let intro = banner.or_else(|| glued_attribution(line))?;
+    let has_words = |text: &str| text.contains(char::is_alphanumeric);
+    (has_words(&line[..intro.start]) || has_words(&line[intro.end..])).then_some(intro)
+}
+
+/// It ends the line, or is set off from the quote by more spaces than a person would type.
+fn glued_attribution(line: &str) -> Option<Range<usize>> {
+    let address = line.find('@')?;
+    let end = address + regex!(r"[:：](\s\s|\s*$)").find(&line[address..])?.end();
+    let from = line.ceil_char_boundary(end.saturating_sub(MAX_INTRO_BYTES));
+    let openings = regex!(format!("({ON}) ([[:alpha:]]+[.,]* ){{0,2}}[0-9]"));
+    let start = from + openings.find_iter(&line[from..end]).last()?.start();
+    let text = line[start..end].trim_end();
+    let is_certain = regex!(TIME).is_match(text) && dated_attribution(text) == Some(Role::Intro);
+    is_certain.then_some(start..end)
 }
 
 fn banner(text: &str) -> Option<Role> {
@@ -197,7 +209,8 @@ fn wrapped_attribution(lines: &[Line]) -> Option<(usize, Role)> {
         // The bracket that closes an address looks like a quote mark at the start of a line.
         let is_deeper = line.depth > first.depth;
         let is_in_address = joined.matches('<').count() > joined.matches('>').count();
-        let starts_afresh = dated_attribution(line.text).is_some();
+        let starts_afresh = dated_attribution(line.text).is_some()
+            || joined.len() < MIN_WRAPPED_BYTES && named_attribution(line.text).is_some();
         if is_apart || is_deeper && !is_in_address || starts_afresh {
             return None;
         }
@@ -214,7 +227,9 @@ fn read_attribution(text: &str) -> Option<Role> {
     if text.len() > MAX_INTRO_BYTES || !ends_like_attribution(text) {
         return None;
     }
-    dated_attribution(text).or_else(|| named_attribution(text))
+    dated_attribution(text)
+        .or_else(|| named_attribution(text))
+        .or_else(|| unusual_attribution(text))
 }
 
 fn ends_like_attribution(text: &str) -> bool {
@@ -234,14 +249,11 @@ fn dated_attribution(text: &str) -> Option<Role> {
     let (has_date, has_time) = (regex!(DATE).is_match(text), regex!(TIME).is_match(text));
     let has_verb = regex!(WROTE).is_match(text);
     let has_address = regex!(ADDRESS).is_match(text);
-    let ends_near_address =
-        || regex!(format!(r"{ADDRESS}\S*>(:?|[^<>]{{0,30}}[:：])$")).is_match(text);
-    if has_verb && has_address && (has_date || has_time) {
-        Some(Role::Intro)
-    } else if has_verb && (has_date || has_time) {
-        Some(Role::MaybeIntro)
-    } else if has_date && has_address && ends_near_address() {
-        Some(if has_time && !text.ends_with('>') { Role::Intro } else { Role::MaybeIntro })
+    let ends_near_address = || regex!(format!(r"{ADDRESS}\S*>[^<>]{{0,30}}[:：]$")).is_match(text);
+    if has_verb && (has_date || has_time) {
+        Some(if has_address { Role::Intro } else { Role::MaybeIntro })
+    } else if has_date && ends_near_address() {
+        Some(if has_time { Role::Intro } else { Role::MaybeIntro })
     } else {
         None
     }
@@ -256,4 +268,16 @@ fn named_attribution(text: &str) -> Option<Role> {
     regex!(format!(r"^({MAILBOX}|{NAME}) ({WROTE})(\S*| .*({DATE}).*) ?[:：]$"))
         .is_match(text)
         .then_some(Role::MaybeIntro)
+}
+
+/// Rarer forms, which count only above a plain quote.
+fn unusual_attribution(text: &str) -> Option<Role> {
+    let forms = [
+        regex!(format!(r"^(Quoting|Zitat von) {MAILBOX}:$")),
+        regex!(format!(r"^[0-9]{{4}}/[0-9]+/[0-9]+,? {MAILBOX}$")),
+        regex!(format!(r"^{MAILBOX} .*{TIME}.* >>>$")),
+        regex!(format!(r"^({ON}) \p{{L}}+, {NAME} ({WROTE}) ?:$")),
+        regex!(format!(r"^({ON}) .*({DATE}).*{TIME}.*<\S+@\S+>:$")),
+    ];
+    forms.iter().any(|form| form.is_match(text)).then_some(Role::MaybeIntro)
 }

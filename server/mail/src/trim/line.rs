@@ -1,5 +1,7 @@
 //! The lines of a mail, and what is known about each.
 
+use std::ops::Range;
+
 use super::intro;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -76,17 +78,24 @@ pub(super) fn split(text: &str) -> Vec<Line<'_>> {
         }
     };
     for raw in text.lines() {
-        match intro::glued_at(raw) {
-            Some(at) => [&raw[..at], &raw[at..]].into_iter().for_each(&mut add),
+        match intro::glued_in(raw) {
+            Some(Range { start, end }) => {
+                let pieces = [&raw[..start], &raw[start..end], &raw[end..]];
+                pieces.into_iter().filter(|piece| !piece.is_empty()).for_each(&mut add);
+            }
             None => add(raw),
         }
     }
     lines
 }
 
+/// White space, or an invisible mark such as those for writing direction.
+fn is_space(c: char) -> bool {
+    c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}')
+}
+
 /// The number of quote marks, and the text after them.
 fn unmark(raw: &str, in_quote: bool) -> (u8, &str) {
-    let is_space = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}');
     let mut text = raw.trim_matches(is_space);
     let is_comparison = !in_quote
         && text.strip_prefix('>').is_some_and(|rest| {

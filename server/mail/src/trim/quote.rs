@@ -25,7 +25,10 @@ pub(super) fn mark(lines: &mut [Line]) {
         if last_own.is_some_and(|line| line.ends_with_colon()) && !has_echo(body) {
             // "Look at this:" makes someone else's mail a part of the answer.
             intro.iter_mut().for_each(|line| line.role = Role::Own);
-        } else if intro[0].is_marked() || body.first().is_some_and(Line::is_marked) {
+        } else if body
+            .first()
+            .is_some_and(|it| it.is_marked() || intro[0].is_marked() && !it.echo.whole)
+        {
             mark_marked(body, index == 0);
         } else {
             mark_unmarked(body, last_own.is_some());

@@ -30,7 +30,10 @@ fn signature_start(lines: &[Line]) -> Option<usize> {
     let start = lines.len() - 1 - below;
     let is_set_apart = start == 0 || lines[start].blanks_above > 0 || lines[start].raw == "-- ";
     let signature = &lines[start + 1..];
-    (is_set_apart && !signature.iter().any(|line| is_prose(line.text))).then_some(start)
+    let opens_with_name =
+        signature.first().is_some_and(|it| it.text.starts_with(char::is_alphabetic));
+    (is_set_apart && opens_with_name && !signature.iter().any(|line| is_prose(line.text)))
+        .then_some(start)
 }
 
 fn is_prose(text: &str) -> bool {
