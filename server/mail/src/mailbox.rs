@@ -125,7 +125,7 @@ impl Mailbox {
         }
         let mut client = Client::new(stream);
         client.read_response().await?.ok_or("it closed the connection")?;
-        if *tls == Tls::StartTls {
+        if *tls == Tls::Upgrade {
             let started = client.run_command_and_check_ok("STARTTLS", None).await;
             started.map_err(|error| format!("TLS is required, but STARTTLS failed: {error}"))?;
             client = Client::new(encrypt(host, client.into_inner()).await?);

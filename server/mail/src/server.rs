@@ -21,7 +21,8 @@ pub fn check_imap_url(url: &str) -> Result<(), Invalid> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Tls {
     FromTheStart,
-    StartTls,
+    /// By STARTTLS, which must succeed.
+    Upgrade,
     /// Only on loopback.
     Off,
 }
@@ -81,7 +82,7 @@ impl Server {
         let (tls, port) = match url.scheme().strip_prefix(scheme) {
             Some("s") => (Tls::FromTheStart, tls_port),
             Some("") if is_loopback(&host) => (Tls::Off, port),
-            Some("") => (Tls::StartTls, port),
+            Some("") => (Tls::Upgrade, port),
             _ => return Err(invalid("has the wrong scheme")),
         };
         if host.is_empty() {

@@ -39,7 +39,7 @@ async fn connect(server: &Server) -> Result<AsyncSmtpConnection, String> {
     let mut connection = AsyncSmtpConnection::connect_tokio1(address, None, &hello, wrapper, None)
         .await
         .map_err(|error| describe(&error))?;
-    if server.tls == Tls::StartTls {
+    if server.tls == Tls::Upgrade {
         let upgraded = connection.starttls(tls()?, &hello).await;
         upgraded.map_err(|error| format!("TLS is required, but {}", describe(&error)))?;
     }
