@@ -1,15 +1,18 @@
 //! The command line.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
 use holdline_engine::{Engine, Loader, Options, Project, Runtime, Start, Status, Store, read_text};
-use holdline_server::Scope;
+use holdline_server::{Postbox, Scope};
 use serde_json::Value;
 
 use crate::output::shell_word;
+
+const DEFAULT_ADDRESS: &str = "127.0.0.1:7411";
 
 /// Sandboxed JavaScript tools that talk to people, and wait durably for their replies.
 #[derive(Parser)]
@@ -130,7 +133,7 @@ pub enum KeysCommand {
 #[derive(clap::Args)]
 pub struct ServeArgs {
     /// The address and port
-    #[arg(long, default_value = "127.0.0.1:7411")]
+    #[arg(long, default_value = DEFAULT_ADDRESS)]
     pub listen: String,
     /// How much to log; `debug` adds each request, run and turn
     #[arg(long, env = "HOLDLINE_LOG", default_value = "info", value_name = "LEVEL")]
@@ -231,7 +234,20 @@ impl Shared {
     }
 
     pub async fn engine(&self) -> Result<Engine> {
-        Ok(Engine::new(Store::open(self.database()).await?, Options::default()))
+        self.engine_at(DEFAULT_ADDRESS).await
+    }
+
+    /// `address` is where links in mail lead, if the project has no `publicUrl`.
+    pub async fn engine_at(&self, address: &str) -> Result<Engine> {
+        let postbox = Postbox { folder: self.mail_folder(), own_url: format!("http://{address}") };
+        Ok(Engine::new(
+            Store::open(self.database()).await?,
+            Options { mailer: Some(Arc::new(postbox)), ..Options::default() },
+        ))
+    }
+
+    pub fn mail_folder(&self) -> PathBuf {
+        self.project.join(".holdline/mail")
     }
 
     /// For commands that look for something: a mistyped path must not leave a new database behind.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use holdline_engine::testing::Suite;
-use holdline_server::{Config, Keys, Server, StartError};
+use holdline_server::{Config, Keys, Postbox, Server, StartError};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 use tokio::net::TcpSocket;
@@ -36,8 +36,9 @@ pub async fn serve(shared: &Shared, args: ServeArgs) -> Result<Exit> {
     let listener =
         listen(&args.listen).await.with_context(|| format!("can't listen on {}", args.listen))?;
     let address = listener.local_addr()?;
+    let engine = shared.engine_at(&address.to_string()).await?;
     let config = Config {
-        engine: shared.engine().await?,
+        engine: engine.clone(),
         folder,
         loader: shared.loader(),
         api_key: std::env::var("HOLDLINE_API_KEY").ok(),
@@ -47,10 +48,20 @@ pub async fn serve(shared: &Shared, args: ServeArgs) -> Result<Exit> {
         server => server?,
     };
     let key = server.first_key().await?;
+    let mail_folder =
+        engine.current().await?.filter(Postbox::keeps_mail_of).map(|_| shared.mail_folder());
     if shared.json {
-        output::json(&json!({ "url": format!("http://{address}"), "key": key }));
+        output::json(
+            &json!({ "url": format!("http://{address}"), "key": key, "mailFolder": mail_folder }),
+        );
     } else {
         out(format!("Holdline is serving at {}", styled(BOLD, format!("http://{address}"))));
+        mail_folder.iter().for_each(|folder| {
+            out(plain(format!(
+                "No mail will leave: with no `email.smtp` in holdline.yaml, it is written to {}",
+                folder.display()
+            )))
+        });
         key.iter().for_each(|key| {
             out(format!("Your admin key, which is shown only this once: {}", styled(BOLD, key)))
         });

@@ -117,6 +117,8 @@ pub struct Envelope {
     pub original: String,
     /// No person wrote it, so it never answers.
     pub is_automatic: bool,
+    /// An operator has accepted it as an answer, whoever wrote it.
+    pub is_accepted: bool,
 }
 
 /// How a request may be repeated, and how long its caller waits.

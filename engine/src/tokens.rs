@@ -24,6 +24,8 @@ pub struct Grant {
     pub conversation: String,
     /// The id of the message that it was made for. For a chat, an id that is before all messages.
     pub message: String,
+    /// That message's place in the timeline.
+    pub position: i64,
 }
 
 #[derive(Clone, Copy)]
@@ -104,6 +106,7 @@ impl Engine {
             item: item.name().ok_or_else(unknown)?,
             conversation,
             message: item.key.message_id(place.message),
+            position: place.message,
         })
     }
 }

@@ -5,6 +5,7 @@ mod api;
 mod assets;
 mod chat;
 mod console;
+mod email;
 mod folder;
 mod forms;
 mod http;
@@ -22,6 +23,7 @@ use holdline_engine::{Engine, Error, ErrorKind, Loader, Problems, Project, Resul
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+pub use email::Postbox;
 pub use keys::{Key, Keys, Scope};
 
 use http::Problem;
@@ -71,6 +73,8 @@ struct Shared {
     faults: Mutex<Option<Problems>>,
     capacity: http::Capacity,
     rates: chat::Rates,
+    /// Counts the work items that each sender starts.
+    new_mail: chat::Rates,
     metrics: metrics::Metrics,
     stopping: CancellationToken,
 }
@@ -93,7 +97,9 @@ impl Server {
     pub async fn new(config: Config) -> Result<Self, StartError> {
         let Config { engine, folder, loader, api_key } = config;
         let keys = Keys::new(engine.store()).with_own(api_key.as_deref());
-        let (faults, capacity, rates, metrics, stopping) = Default::default();
+        let (faults, capacity, metrics, stopping) = Default::default();
+        let (rates, new_mail) =
+            (chat::Rates::each(Duration::from_mins(1)), chat::Rates::each(Duration::from_hours(1)));
         let app = Arc::new(Shared {
             engine,
             folder,
@@ -102,6 +108,7 @@ impl Server {
             faults,
             capacity,
             rates,
+            new_mail,
             metrics,
             stopping,
         });
@@ -121,6 +128,7 @@ impl Server {
         let engine = app.engine.clone();
         background.spawn(async move { engine.keep_time().await });
         background.spawn(folder::follow(app.clone(), watch));
+        background.spawn(email::poll(app.clone()));
         background.spawn(http::accept(app.clone(), listener, router(&app), connections.clone()));
         stop.await;
 

@@ -2,6 +2,7 @@
 
 mod api;
 mod chat;
+mod email;
 mod operating;
 mod safety;
 mod server;

@@ -35,6 +35,10 @@ pub fn launch(mut serve: Command, folder: &Folder) -> (Child, Value) {
     (process, serde_json::from_str(&line.unwrap()).unwrap())
 }
 
+fn client() -> Client {
+    Client::builder().no_proxy().timeout(std::time::Duration::from_mins(1)).build().unwrap()
+}
+
 fn serve(folder: &Folder, address: &str) -> (Child, String) {
     let mut command = folder.command(&["serve", "--listen", address]);
     command.env("HOLDLINE_API_KEY", KEY);
@@ -47,7 +51,7 @@ impl Server {
     pub fn with(files: &[(&str, &str)]) -> Self {
         let folder = Folder::with(&[&[("tools/survey.js", SURVEY)], files].concat());
         let (process, url) = serve(&folder, "127.0.0.1:0");
-        Self { folder, url, process, client: Client::builder().no_proxy().build().unwrap() }
+        Self { folder, url, process, client: client() }
     }
 
     pub fn kill(&mut self) {
@@ -65,6 +69,8 @@ impl Server {
     }
 
     pub fn start_again(&mut self) {
+        // Its pooled connections died with the server.
+        self.client = client();
         self.process = serve(&self.folder, self.url.trim_start_matches("http://")).0;
     }
 

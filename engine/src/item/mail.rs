@@ -50,6 +50,14 @@ pub(crate) struct Letter {
     pub follows: Option<(Seq, Seq)>,
 }
 
+/// A mail server's last word on a letter.
+#[derive(Clone)]
+pub(crate) struct Refusal {
+    /// The addresses that it didn't reach; none means all.
+    pub failed: Vec<String>,
+    pub reason: String,
+}
+
 /// Plain addresses in lower case, each once.
 pub(super) fn addresses(written: &[String]) -> Result<Vec<String>, String> {
     if written.len() > MOST_RECIPIENTS {
@@ -131,14 +139,14 @@ impl Item {
     }
 
     /// The first letter in the outbox has left, or was refused for good.
-    pub(super) fn letter_done(&mut self, conversation: usize, refusal: Option<Failure>) {
+    pub(super) fn letter_done(&mut self, conversation: usize, refusal: Option<Refusal>) {
         let outbox = &mut self.state.conversations[conversation].mail.outbox;
         let (letter, has_more) = (outbox.pop_front(), !outbox.is_empty());
         if has_more {
             self.add_task(ITEM_ITSELF, Job::Mail(conversation));
         }
         if let Some((letter, refusal)) = letter.zip(refusal) {
-            self.accept_bounce(conversation, letter.message, &[], &refusal.message);
+            self.accept_bounce(conversation, letter.message, &refusal.failed, &refusal.reason);
         }
     }
 
@@ -190,6 +198,9 @@ impl Item {
     /// Why a mail is to be kept out of its conversation, if it is.
     pub(super) fn screen(&mut self, conversation: usize, envelope: &Envelope) -> Option<Reason> {
         let (now, thread) = (self.now, &mut self.state.conversations[conversation].mail);
+        if envelope.is_accepted {
+            return None;
+        }
         if envelope.is_automatic {
             return Some(Reason::Automatic);
         }
@@ -206,7 +217,10 @@ impl Item {
 
     pub(super) fn add_to_thread(&mut self, conversation: usize, seq: Seq, envelope: &Envelope) {
         let thread = &mut self.state.conversations[conversation].mail;
-        thread.extend_to(seq);
+        // An accepted mail has an id of our making, which no later mail should refer to.
+        if !envelope.is_accepted {
+            thread.extend_to(seq);
+        }
         thread.subject = thread.subject.take().or(envelope.subject.clone());
     }
 

@@ -29,7 +29,7 @@ use serde_json::{Map, Value};
 pub(crate) use changes::{Committed, RunRecord};
 pub(crate) use conversation::Conversation;
 pub(crate) use incoming::check_submission;
-pub(crate) use mail::Letter;
+pub(crate) use mail::{Letter, Refusal};
 pub(crate) use receipts::Receipt;
 pub(crate) use run::{Run, not_held};
 pub(crate) use tasks::{Launch, Outcome, Work};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::history::{History, Note};
-use super::{Alarm, Arrived, Item, Letter};
+use super::{Alarm, Arrived, Item, Letter, Refusal};
 use crate::Project;
 use crate::agent::{Brief, ModelTurn};
 use crate::clock::Millis;
@@ -66,6 +66,8 @@ pub(crate) enum Work {
 #[derive(Clone)]
 pub(crate) enum Outcome {
     Done(Result<Value, Failure>),
+    /// A letter is dealt with.
+    Mailed(Option<Refusal>),
     /// It was not carried out, and is worth trying again.
     Later(Duration),
 }
@@ -136,28 +138,28 @@ impl Item {
             return;
         };
         let (run, job, cause) = (task.run, task.job, task.cause);
-        match outcome {
-            Outcome::Later(delay) => {
-                // No caller should be kept waiting through a backoff.
-                (task.in_flight, task.cause) = (false, None);
-                self.state.timers.set(run, Alarm::Task(id), self.now + delay.as_millis() as Millis);
+        if let Outcome::Later(delay) = outcome {
+            // No caller should be kept waiting through a backoff.
+            (task.in_flight, task.cause) = (false, None);
+            self.state.timers.set(run, Alarm::Task(id), self.now + delay.as_millis() as Millis);
+            return;
+        }
+        self.state.tasks.remove(&id);
+        self.state.timers.clear(run, Alarm::Task(id));
+        match (job, outcome) {
+            (Job::Mail(conversation), Outcome::Mailed(refusal)) => {
+                self.letter_done(conversation, refusal)
             }
-            Outcome::Done(result) => {
-                self.state.tasks.remove(&id);
-                self.state.timers.clear(run, Alarm::Task(id));
-                let call = match job {
-                    Job::Mail(conversation) => return self.letter_done(conversation, result.err()),
-                    Job::Call(call) => call,
-                    Job::Model(call) => {
-                        result.iter().for_each(|turn| self.note_model_turn(run, turn));
-                        call
-                    }
-                };
+            (Job::Call(call) | Job::Model(call), Outcome::Done(result)) => {
+                if let (Job::Model(_), Ok(turn)) = (job, &result) {
+                    self.note_model_turn(run, turn);
+                }
                 let limit = self.limits(run).value.0;
                 let result = result
                     .and_then(|value| check_size("the result", &value, limit).map(|()| value));
                 self.arrive(cause, Arrived::Result { run, call, result });
             }
+            _ => unreachable!("each kind of job has its own kind of outcome"),
         }
     }
 

@@ -3,13 +3,11 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use holdline_runtime_js::Failure;
-use serde_json::Value;
 
 use crate::engine::Core;
 use crate::ids::Seq;
 use crate::item::history::History;
-use crate::item::{Letter, Outcome};
+use crate::item::{Letter, Outcome, Refusal};
 use crate::tokens::{Place, Purpose};
 use crate::{ConversationSettings, File, Project, Result, Sender};
 
@@ -30,6 +28,8 @@ pub enum Unsent {
     ForNow(String),
     /// It is marked as undelivered, and a wait for its answer is rejected.
     ForGood(String),
+    /// It reached the others, but these recipients were refused for good.
+    ToSome(Vec<String>, String),
 }
 
 /// One message of an email conversation.
@@ -107,8 +107,9 @@ pub(super) async fn send(
         attachments,
     };
     Ok(match mailer.send(mail).await {
-        Ok(()) => Outcome::Done(Ok(Value::Null)),
-        Err(Unsent::ForGood(why)) => Outcome::Done(Err(Failure::new("delivery_failed", why))),
+        Ok(()) => Outcome::Mailed(None),
+        Err(Unsent::ForGood(reason)) => Outcome::Mailed(Some(Refusal { failed: vec![], reason })),
+        Err(Unsent::ToSome(failed, reason)) => Outcome::Mailed(Some(Refusal { failed, reason })),
         Err(Unsent::ForNow(why)) => {
             tracing::warn!(why, attempt, "mail can't leave yet");
             Outcome::Later(

@@ -14,8 +14,8 @@ use serde::Deserialize;
 
 pub use tools::run_tests;
 
-use crate::App;
 use crate::http::{Json, Problem};
+use crate::{App, email};
 use openapi::Api;
 
 type Answer<T> = Result<Json<T>, Problem>;
@@ -71,6 +71,11 @@ pub fn routes() -> Router<App> {
     api.get("/v1/runs/{id}", "Read a run", runs::read);
     api.post("/v1/runs/{id}/cancel", "End a run and all within it", runs::cancel);
     api.post("/v1/runs/{id}/retry", "Let a held run try again", runs::retry);
+
+    api.post("/v1/email", "Take in a whole mail", email::post);
+    api.get("/v1/email", "List the mail that is set aside", email::list);
+    api.post("/v1/email/{id}/accept", "Accept a mail as the answer", email::accept);
+    api.post("/v1/email/{id}/dismiss", "Discard a mail that is set aside", email::dismiss);
     api.into_router()
 }
 
@@ -81,16 +86,16 @@ fn updated(update: Update) -> Json<Update> {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Paging {
+pub struct Paging {
     /// The `next` of the page before.
-    after: Option<String>,
+    pub after: Option<String>,
     /// The default is 100.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u32>,
 }
 
 impl Paging {
-    fn limit(&self) -> Result<u32, Problem> {
+    pub fn limit(&self) -> Result<u32, Problem> {
         Some(self.limit.unwrap_or(100))
             .filter(|limit| (1..=1000).contains(limit))
             .ok_or_else(|| Problem::invalid("`limit` must be from 1 to 1000"))

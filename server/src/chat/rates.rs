@@ -9,7 +9,7 @@ use axum::http::HeaderMap;
 
 use crate::http::{Peer, Problem};
 
-const WINDOW: Duration = Duration::from_mins(1);
+// Each of these is for one minute.
 const NEW_CHATS_FOR_EACH_ADDRESS: u32 = 20;
 const NEW_CHATS_IN_ALL: u32 = 300;
 const REQUESTS_FOR_EACH_CHAT: u32 = 60;
@@ -17,16 +17,22 @@ const REQUESTS_FOR_EACH_CHAT: u32 = 60;
 const MOST_COUNTED: usize = 100_000;
 
 /// Counts within the present window.
-#[derive(Default)]
-pub struct Rates(Mutex<(Option<Instant>, HashMap<String, u32>)>);
+pub struct Rates {
+    window: Duration,
+    counts: Mutex<(Option<Instant>, HashMap<String, u32>)>,
+}
 
 impl Rates {
+    pub fn each(window: Duration) -> Self {
+        Self { window, counts: Mutex::default() }
+    }
+
     pub fn spend(&self, who: String, allowed: u32) -> Result<(), Problem> {
-        let (began, counts) = &mut *self.0.lock().expect("never held over a panic");
-        if began.take_if(|began| began.elapsed() >= WINDOW).is_some() {
+        let (began, counts) = &mut *self.counts.lock().expect("never held over a panic");
+        if began.take_if(|began| began.elapsed() >= self.window).is_some() {
             *counts = HashMap::new();
         }
-        let left = WINDOW.saturating_sub(began.get_or_insert_with(Instant::now).elapsed());
+        let left = self.window.saturating_sub(began.get_or_insert_with(Instant::now).elapsed());
         if counts.get(&who).map_or(counts.len() >= MOST_COUNTED, |count| *count >= allowed) {
             return Err(Problem::too_fast(left.as_secs() + 1));
         }

@@ -28,6 +28,7 @@ pub fn routes() -> Router<App> {
         .route("/console/items", get(items::list))
         .route("/console/items/{id}", get(items::show))
         .route("/console/items/{id}/properties", post(items::set_properties))
+        .route("/console/mail", get(crate::email::page))
         .route("/console/tools", get(tools::list))
         .route("/console/tools/{name}", get(tools::show))
         .route("/console/tools/{name}/try", post(tools::try_it))
@@ -47,9 +48,10 @@ pub fn sign_in_page() -> Response {
 pub struct Frame {
     pub app: App,
     pub is_admin: bool,
-    has_chat: bool,
-    revision: String,
-    faults: Option<Problems>,
+    pub has_chat: bool,
+    pub has_mail: bool,
+    pub revision: String,
+    pub faults: Option<Problems>,
     now: Time,
 }
 
@@ -64,6 +66,9 @@ impl FromRequestParts<App> for Frame {
             has_chat: project
                 .as_ref()
                 .is_some_and(|project| project.has_steps() && project.chat().is_some()),
+            has_mail: project.as_ref().is_some_and(|project| {
+                project.email().is_some() || crate::Postbox::keeps_mail_of(project)
+            }),
             revision: project.map_or("none".into(), |project| project.revision()[..8].into()),
             faults: app.faults.lock().expect("never held over a panic").clone(),
             now: app.engine.clock().now(),

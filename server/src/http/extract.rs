@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use holdline_engine::{Patience, Size, Span, explain};
+use holdline_engine::{Patience, Project, Size, Span, explain};
 use http_body_util::BodyExt;
 use hyper::body::Body as _;
 use serde::de::DeserializeOwned;
@@ -27,6 +27,11 @@ pub struct RawBody(pub Vec<u8>, pub OwnedSemaphorePermit);
 
 /// A JSON body. An empty one counts as `{}`.
 pub struct Body<T>(pub T, pub OwnedSemaphorePermit);
+
+/// Room for one value at the project's limit, as base64.
+pub fn largest_body(project: Option<&Project>) -> usize {
+    project.map_or(0, |project| project.limits().value.0) / 5 * 7 + (1 << 20)
+}
 
 fn too_large(limit: usize) -> Problem {
     Problem::new(
@@ -56,8 +61,7 @@ impl FromRequest<App> for RawBody {
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Problem> {
         let project = app.engine.current().await.map_err(Problem::for_strangers)?;
-        // Room for one value at the limit, as base64.
-        let limit = project.map_or(0, |project| project.limits().value.0) / 5 * 7 + (1 << 20);
+        let limit = largest_body(project.as_ref());
         let mut body = request.into_body();
         if body.size_hint().lower() > limit as u64 {
             return Err(too_large(limit));

@@ -25,7 +25,7 @@ use tokio_util::task::TaskTracker;
 use tower_service::Service;
 use tracing::Instrument;
 
-pub use extract::{Admin, Body, Params, Path, Patient, RawBody};
+pub use extract::{Admin, Body, Params, Path, Patient, RawBody, largest_body};
 pub use problem::Problem;
 pub use respond::{Html, Json, download, events, path_segment};
 

@@ -1,0 +1,64 @@
+//! Email, between the engine's threads and the mail library.
+
+mod aside;
+mod receive;
+mod send;
+
+use std::time::Duration;
+
+use axum::extract::State;
+use futures_util::TryFutureExt;
+use holdline_engine::{Secrets, Update};
+use holdline_mail::{Mailbox, Unseen};
+
+pub use aside::{accept, dismiss, list, page};
+pub use send::Postbox;
+
+use crate::App;
+use crate::http::{Json, Patient, Problem, RawBody};
+
+const POLL: Duration = Duration::from_secs(3);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+
+pub async fn post(
+    State(app): State<App>,
+    Patient(patience): Patient,
+    RawBody(raw, _share): RawBody,
+) -> Result<Json<Update>, Problem> {
+    if raw.trim_ascii().is_empty() {
+        return Err(Problem::invalid("the body must be a whole mail, as message/rfc822"));
+    }
+    Ok(Json::ok(receive::receive(&app, Unseen { raw, oversized: false }, patience.wait).await?))
+}
+
+/// Takes in the mail of the current revision's mailbox, if it has one.
+pub async fn poll(app: App) {
+    let mut pause = Duration::ZERO;
+    loop {
+        tokio::time::sleep(pause).await;
+        pause = match fetch(&app).await {
+            Ok(()) => POLL,
+            Err(why) => {
+                tracing::warn!(why, "can't read the mailbox");
+                (pause * 2).clamp(POLL, LONGEST_BACKOFF)
+            }
+        };
+    }
+}
+
+async fn fetch(app: &App) -> Result<(), String> {
+    let Some(project) = app.engine.current().await.map_err(|error| error.message)? else {
+        return Ok(());
+    };
+    let Some(url) = project.email().and_then(|email| email.imap.as_ref()) else { return Ok(()) };
+    let url = Secrets::default().expand(url).map_err(|failure| failure.message)?;
+    let mailbox = Mailbox::new(&url).map_err(|error| error.to_string())?;
+    let largest = crate::http::largest_body(Some(&project)) as u64;
+    let store = |mail| receive::receive(app, mail, Some(Duration::ZERO)).map_ok(drop);
+    let fetched = mailbox.fetch_unseen(largest, store).await.map_err(|error| error.to_string())?;
+    fetched
+        .failures
+        .iter()
+        .for_each(|why| tracing::warn!(why, "a mail is left unread, to be tried again"));
+    Ok(())
+}
