@@ -77,7 +77,7 @@ pub struct Limits {
 
 /// A script, paused between two events.
 #[async_trait]
-pub trait Sandbox: Send {
+pub trait Sandbox: std::any::Any + Send {
     /// Runs the script until it needs the next event. After a step with a failure, or an error,
     /// the sandbox is of no more use. Dropping the future stops the script.
     async fn deliver(

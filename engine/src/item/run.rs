@@ -32,6 +32,9 @@ pub(crate) struct Run {
     /// The only conversations that it and the runs within it may send on, if there is such a limit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reach: Option<Vec<usize>>,
+    /// Conversations beyond its reach that its own inputs may still be bound to, for reading.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reads: Vec<usize>,
     /// What it is to its step, if a step started it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<Part>,

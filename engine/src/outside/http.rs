@@ -147,11 +147,13 @@ impl Exchange<'_> {
     }
 }
 
+pub(super) fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
 fn broken(error: reqwest::Error, redactor: &Redactor) -> Trouble {
     let error = error.without_url();
-    let causes =
-        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    let mut cause = causes.last().map(ToString::to_string).unwrap_or_default();
+    let mut cause = root_cause(&error);
     redactor.text(&mut cause);
     if error.is_connect() {
         Trouble::NotTaken(format!("couldn't connect: {cause}"), None)

@@ -27,11 +27,21 @@ impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Secrets {
 impl Secrets {
     /// A setting with each `${NAME}` in it replaced.
     pub fn expand(&self, setting: &str) -> Result<String, Failure> {
+        self.expand_for(&mut Redactor::default(), setting)
+    }
+
+    pub(super) fn expand_for(
+        &self,
+        redactor: &mut Redactor,
+        setting: &str,
+    ) -> Result<String, Failure> {
         let mut missing = Ok(());
         let expanded = fill(setting, |placeholder| match placeholder {
-            Placeholder::Secret(name) => {
-                self.get(name).map_err(|failure| missing = Err(failure)).unwrap_or_default()
-            }
+            Placeholder::Secret(name) => self
+                .get(name)
+                .inspect(|secret| redactor.add(secret))
+                .map_err(|failure| missing = Err(failure))
+                .unwrap_or_default(),
             Placeholder::Input(text) => format!("{{{text}}}"),
         });
         missing.map(|()| expanded)

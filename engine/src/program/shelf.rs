@@ -9,6 +9,7 @@ use holdline_runtime_js::Room;
 use super::Program;
 use crate::ids::{RunId, RunNo, Seq};
 use crate::item::Item;
+use crate::project::Kind;
 use crate::sync::lock;
 
 /// Below this, a run stores nothing but its rows.
@@ -50,8 +51,16 @@ impl Resume {
         if is_due && let Some(snapshot) = program.snapshot() {
             item.save_snapshot(number, snapshot);
         }
-        let is_script = item.definition(number).1.script.is_some();
-        self == Self::Memory || (self == Self::Adaptive && is_script && cost > WORTH_KEEPING)
+        match item.definition(number).1.kind() {
+            Kind::Agent => self.keeps_agents(),
+            Kind::Code if self == Self::Adaptive => cost > WORTH_KEEPING,
+            _ => self == Self::Memory,
+        }
+    }
+
+    /// An agent has no snapshot, and would else be replayed twice for each of its model's turns.
+    pub(crate) fn keeps_agents(self) -> bool {
+        matches!(self, Self::Adaptive | Self::Memory)
     }
 }
 
