@@ -6,16 +6,19 @@
 
 mod brief;
 mod files;
+mod offers;
 
 use std::collections::VecDeque;
 
 use async_trait::async_trait;
 use holdline_runtime_js::{Command, Delivery, End, Event, Failure, Fault, Reader, Sandbox, Step};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub(crate) use brief::Brief;
 
+use crate::Sender;
 use crate::ids::Seq;
 use crate::units::Span;
 use brief::Action;
@@ -25,11 +28,16 @@ use files::Files;
 pub(crate) const MODEL_CALL: &str = ":model";
 pub(crate) const UPDATE_ITEM: &str = ":update";
 
-/// All that a model is given.
-pub(crate) struct Prompt {
+/// A tool in `uses` can't have one of these names.
+pub(crate) const BUILT_IN_TOOLS: [&str; 5] =
+    ["conclude", "ask_user", "error", "return_result", "update_item"];
+
+/// All that a model is given. In the context, each of its turns has one answer: a `User`, or
+/// else a `Result` for each call. Some providers take nothing else.
+pub(crate) struct Prompt<'a> {
     pub system: String,
     pub tools: Vec<Offer>,
-    pub context: Vec<Said>,
+    pub context: &'a [Said],
 }
 
 /// A tool as a model is told of it.
@@ -42,21 +50,33 @@ pub(crate) struct Offer {
 pub(crate) enum Said {
     User(String),
     Model(ModelTurn),
-    /// The result of the call with this id and name.
-    Result(ModelCall, String),
+    /// The id of a call, and its result.
+    Result(String, String),
 }
 
 /// One answer of a model. Journals hold these, so this is a stored format.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct ModelTurn {
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub text: String,
     pub calls: Vec<ModelCall>,
     pub input_tokens: u64,
     pub output_tokens: u64,
-    /// What the provider wants to be given back with the turn, such as signed reasoning.
-    #[serde(skip_serializing_if = "Value::is_null")]
-    pub provider: Value,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reasoning: Vec<Reasoning>,
+    /// Why it can't be acted on, as when it is a refusal. Its tokens count all the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
+}
+
+/// A part of a turn that only its provider reads, and wants to be given back unchanged.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Reasoning {
+    Text(String),
+    Signature(String),
+    Block(Value),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -64,6 +84,9 @@ pub(crate) struct ModelCall {
     pub id: String,
     pub name: String,
     pub arguments: Value,
+    /// Why its arguments could not be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
 }
 
 /// How a run of an AI step ends, if not with an error.
@@ -92,52 +115,82 @@ pub(crate) struct Agent {
     context: Vec<Said>,
     /// The model's calls that have no result yet. The first is under way.
     calls: VecDeque<ModelCall>,
-    /// A call of this turn failed, and the model hasn't seen that yet.
-    has_failed_call: bool,
+    /// What has happened in this turn that the model must see before it may end the run.
+    unseen: Option<&'static str>,
     last_command: u32,
     model_calls: usize,
     /// How far it has read each conversation.
     read: Vec<Seq>,
-    /// Messages that the model knows from its own calls, and needn't be shown again.
-    known: Vec<Value>,
+    /// This turn's messages that the model knows from its own calls: conversation, sender, content.
+    known: Vec<(usize, Sender, Value)>,
     files: Files,
+}
+
+/// What a [`Reader`] gives for a conversation.
+#[derive(Deserialize)]
+struct News {
+    through: Seq,
+    messages: Vec<Message>,
+}
+
+#[derive(Deserialize)]
+struct Message {
+    from: Sender,
+    at: Value,
+    body: Value,
+    form: Option<String>,
+    attachments: Vec<Value>,
+}
+
+fn ended(end: impl Into<End>) -> Step {
+    Step { end: Some(end.into()), ..Step::default() }
+}
+
+fn read_json<T: DeserializeOwned>(text: &str) -> Result<T, Fault> {
+    serde_json::from_str(text).map_err(|error| Fault(format!("can't read a transcript: {error}")))
 }
 
 impl Agent {
     pub fn new(brief: Brief) -> Self {
-        let (context, calls, known, files) = Default::default();
         Self {
             read: vec![0; brief.threads.len()],
+            files: Files::new(brief.largest_value),
             brief,
-            context,
-            calls,
-            has_failed_call: false,
+            context: vec![],
+            calls: VecDeque::new(),
+            unseen: None,
             last_command: 0,
             model_calls: 0,
-            known,
-            files,
+            known: vec![],
         }
     }
 
     /// For the model call that its last step asked for.
-    pub fn into_prompt(self) -> Prompt {
-        Prompt { system: self.brief.system(), tools: self.brief.offers(), context: self.context }
+    pub fn prompt(&self) -> Prompt<'_> {
+        Prompt { system: self.brief.system(), tools: self.brief.offers(), context: &self.context }
     }
 
     pub async fn take(&mut self, event: &Event, reader: &mut dyn Reader) -> Result<Step, Fault> {
         match (event, self.calls.is_empty()) {
-            (Event::Start(input), _) => self.begin(input.clone(), reader).await?,
+            (Event::Start(input), _) => {
+                self.begin(input.clone(), reader).await?;
+                return Ok(self.call_model());
+            }
             (Event::Resolve(_, turn), true) => {
-                self.take_turn(ModelTurn::deserialize(turn).unwrap_or_default())
+                if let Err(why) = self.take_turn(turn) {
+                    return Ok(ended(Failure::new("model_error", why)));
+                }
             }
-            (Event::Reject(_, failure), true) => {
-                return Ok(Step { end: Some(failure.as_ref().clone().into()), ..Step::default() });
-            }
+            (Event::Reject(_, failure), true) => return Ok(ended(failure.as_ref().clone())),
             (Event::Resolve(_, value), false) => self.take_result(Ok(value.clone())),
             (Event::Reject(_, failure), false) => self.take_result(Err(failure.to_string())),
             (Event::Timer(_), _) => {}
         }
-        self.go_on(reader).await
+        if let Some(step) = self.next_call(reader).await? {
+            return Ok(step);
+        }
+        self.catch_up(reader).await?;
+        Ok(self.call_model())
     }
 
     fn command(&mut self, tool: &str, input: Value) -> Step {
@@ -148,32 +201,43 @@ impl Agent {
         }
     }
 
-    /// The messages of one conversation since the last look.
+    fn call_model(&mut self) -> Step {
+        if self.model_calls == self.brief.model_calls {
+            let why = format!(
+                "the model was called {} times, and did not end its run (limits.modelCalls)",
+                self.model_calls
+            );
+            return ended(Failure::new("call_limit", why));
+        }
+        self.model_calls += 1;
+        self.command(MODEL_CALL, Value::Null)
+    }
+
+    /// The messages of one conversation since the last look, as the model is shown them.
     async fn news(&mut self, thread: usize, reader: &mut dyn Reader) -> Result<Vec<Value>, Fault> {
-        let request = json!({ "conversation": self.brief.threads[thread].conversation, "after": self.read[thread] });
-        let mut news: Value =
-            serde_json::from_str(&reader.read(&request.to_string()).await?).unwrap_or_default();
-        self.read[thread] = news["through"].as_i64().unwrap_or_default();
+        let conversation = self.brief.threads[thread].conversation;
+        let request = json!({ "conversation": conversation, "after": self.read[thread] });
+        let news: News = read_json(&reader.read(&request.to_string()).await?)?;
+        self.read[thread] = news.through;
         let mut shown = Vec::new();
-        for message in news["messages"].as_array_mut().into_iter().flatten() {
-            let form =
-                message["form"].as_str().and_then(|form| serde_json::from_str::<Value>(form).ok());
-            let files: Vec<Value> = message["attachments"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(|file| self.files.stored(file))
-                .collect();
-            let known = self
-                .known
-                .iter()
-                .position(|known| *known == message["body"] || Some(known) == form.as_ref());
-            if known.map(|index| self.known.remove(index)).is_none() || !files.is_empty() {
-                let mut entry = json!({ "from": message["from"], "at": message["at"], "body": message["body"], "form": form, "attachments": files });
-                entry.as_object_mut().into_iter().for_each(|fields| {
-                    fields.retain(|_, field| !field.is_null() && *field != json!([]))
-                });
-                shown.push(entry);
+        for Message { from, at, body, form, attachments } in news.messages {
+            let form: Option<Value> = form.as_deref().map(read_json).transpose()?;
+            let known = self.known.iter().position(|(on, by, content)| {
+                (*on, *by) == (conversation, from)
+                    && (*content == body || Some(content) == form.as_ref())
+            });
+            // A reply's files are not in the result of the wait that it answered.
+            if known.map(|index| self.known.remove(index)).is_some() && attachments.is_empty() {
+                continue;
+            }
+            let entry = shown.push_mut(json!({ "from": from, "at": at, "body": body }));
+            if let Some(mut form) = form {
+                self.files.hide(&mut form);
+                entry["form"] = form;
+            }
+            if !attachments.is_empty() {
+                entry["attachments"] =
+                    attachments.into_iter().map(|file| self.files.keep(file)).collect();
             }
         }
         Ok(shown)
@@ -190,75 +254,88 @@ impl Agent {
         Ok(())
     }
 
-    fn take_turn(&mut self, turn: ModelTurn) {
-        (self.calls, self.has_failed_call) = (turn.calls.clone().into(), false);
+    /// Adds new messages to the answer to the model's last turn.
+    async fn catch_up(&mut self, reader: &mut dyn Reader) -> Result<(), Fault> {
+        for index in 0..self.brief.threads.len() {
+            if !self.brief.is_first(&self.brief.threads[index]) {
+                continue;
+            }
+            let messages = self.news(index, reader).await?;
+            if let Some(Said::User(text) | Said::Result(_, text)) = self.context.last_mut()
+                && !messages.is_empty()
+            {
+                let name = &self.brief.threads[index].name;
+                *text += &format!("\n{}", json!({ "newMessagesOn": name, "messages": messages }));
+            }
+        }
+        self.known.clear();
+        Ok(())
+    }
+
+    fn take_turn(&mut self, turn: &Value) -> Result<(), String> {
+        let turn = ModelTurn::deserialize(turn).map_err(|error| error.to_string())?;
+        if let Some(fault) = turn.fault {
+            return Err(fault);
+        }
+        if turn.calls.is_empty() && turn.text.trim().is_empty() {
+            return Err("the model's reply was empty".into());
+        }
+        (self.calls, self.unseen) = (turn.calls.clone().into(), None);
         self.context.push(Said::Model(turn));
         if self.calls.is_empty() {
             self.context.push(Said::User(self.brief.rebuke()));
         }
+        Ok(())
     }
 
     fn take_result(&mut self, result: Result<Value, String>) {
-        let Some(call) = self.calls.pop_front() else { return };
-        self.has_failed_call |= result.is_err();
-        let mut shown = match result {
-            Ok(value) if self.brief.is_send_tool(&call.name) => {
-                self.known.extend(
-                    [call.arguments["body"].clone(), value.clone()]
-                        .into_iter()
-                        .filter(|text| !text.is_null()),
-                );
-                let waited = call.arguments["waitMode"] == "waitForReply"
-                    || call.arguments["action"] == "wait";
-                if waited { json!({ "reply": value }) } else { json!({ "sent": true }) }
+        let Some(ModelCall { id, name, arguments, .. }) = self.calls.pop_front() else { return };
+        let sent_on = self.brief.send_target(&name).map(|(thread, _)| thread.conversation);
+        let mut shown = match (result, sent_on) {
+            (Ok(reply), Some(conversation)) => self.note_sent(conversation, &arguments, reply),
+            (Ok(value), None) => json!({ "result": value }),
+            (Err(why), _) => {
+                self.unseen = Some("an earlier call of this turn failed; deal with that first");
+                json!({ "error": why })
             }
-            Ok(value) => json!({ "result": value }),
-            Err(why) => json!({ "error": why }),
         };
         self.files.hide(&mut shown);
-        self.context.push(Said::Result(call, shown.to_string()));
+        self.context.push(Said::Result(id, shown.to_string()));
     }
 
-    /// Carries out the model's next call, or else asks the model again.
-    async fn go_on(&mut self, reader: &mut dyn Reader) -> Result<Step, Fault> {
-        let ended = |end: End| Step { end: Some(end), ..Step::default() };
-        while let Some(call) = self.calls.front() {
-            let (name, mut arguments) = (call.name.clone(), call.arguments.clone());
-            let action = self
-                .files
-                .reveal(&mut arguments, reader)
-                .await?
-                .and_then(|()| self.brief.action(&name, arguments));
-            match action {
-                Ok(Action::Call(tool, input)) => return Ok(self.command(&tool, input)),
-                Ok(Action::Return(_)) if self.has_failed_call => self.take_result(Err(
-                    "an earlier call of this turn failed; deal with that first".into(),
-                )),
-                Ok(Action::Return(output)) => return Ok(ended(End::Returned(output))),
-                Ok(Action::Fail(message)) => {
-                    return Ok(ended(Failure::new("agent_error", message).into()));
-                }
-                Err(why) => self.take_result(Err(why)),
+    fn note_sent(&mut self, conversation: usize, arguments: &Value, reply: Value) -> Value {
+        // The message that a bare wait takes may be one that has been shown already.
+        if arguments["action"] != "wait" {
+            self.known.push((conversation, Sender::Agent, arguments["body"].clone()));
+            if arguments["waitMode"] != "waitForReply" {
+                return json!({ "sent": true });
             }
+            self.known.push((conversation, Sender::Person, reply.clone()));
         }
-        if self.model_calls == self.brief.model_calls {
-            let why = format!(
-                "the model was called {} times, and did not end its run (limits.modelCalls)",
-                self.model_calls
-            );
-            return Ok(ended(Failure::new("call_limit", why).into()));
+        self.unseen = Some("an earlier call of this turn waited for a reply; read that first");
+        json!({ "reply": reply })
+    }
+
+    /// Carries out the model's next call that isn't refused, if it made one.
+    async fn next_call(&mut self, reader: &mut dyn Reader) -> Result<Option<Step>, Fault> {
+        while let Some(ModelCall { name, mut arguments, fault, .. }) = self.calls.front().cloned() {
+            let readable = match fault {
+                Some(why) => Err(why),
+                None => self.files.reveal(&mut arguments, reader).await?,
+            };
+            let refusal = match readable.and_then(|()| self.brief.action(&name, arguments)) {
+                Ok(Action::Call(tool, input)) => return Ok(Some(self.command(&tool, input))),
+                Ok(_) if self.calls.len() > 1 => format!("{name} ends the run, so call it last"),
+                Ok(Action::Fail(why)) => return Ok(Some(ended(Failure::new("agent_error", why)))),
+                Ok(Action::Return(output)) => match self.unseen {
+                    Some(why) => why.into(),
+                    None => return Ok(Some(ended(End::Returned(output)))),
+                },
+                Err(why) => why,
+            };
+            self.take_result(Err(refusal));
         }
-        for thread in 0..self.brief.threads.len() {
-            let news = self.news(thread, reader).await?;
-            if !news.is_empty() {
-                self.context.push(Said::User(
-                    json!({ "newMessagesOn": self.brief.threads[thread].name, "messages": news })
-                        .to_string(),
-                ));
-            }
-        }
-        self.model_calls += 1;
-        Ok(self.command(MODEL_CALL, Value::Null))
+        Ok(None)
     }
 }
 

@@ -70,7 +70,9 @@ impl Item {
         field: &Field,
         given: &Value,
     ) -> Result<Option<usize>, String> {
-        let is_reached = |conversation: &usize| self.reaches(run, *conversation);
+        let is_reached = |conversation: &usize| {
+            self.reaches(run, *conversation) || self.run(run).reads.contains(conversation)
+        };
         let mut reached = (0..self.state.conversations.len()).filter(is_reached);
         let passed = reached
             .clone()
@@ -107,9 +109,14 @@ impl Item {
         }))
     }
 
+    /// Those of its aliases that have a send tool.
+    fn senders(&self, run: RunNo) -> impl Iterator<Item = Alias<'_>> {
+        self.aliases(run).filter(move |alias| self.reaches(run, alias.conversation))
+    }
+
     /// The conversation that a function on `tools` sends on, if it is a send tool.
     pub(super) fn send_target(&self, run: RunNo, tool: &str) -> Option<usize> {
-        self.aliases(run)
+        self.senders(run)
             .find(|alias| send_tool_name(alias.name) == tool)
             .map(|alias| alias.conversation)
     }
@@ -136,7 +143,7 @@ impl Item {
             .filter(|(input, _)| self.conversation_named(input).is_none());
         conversations.extend(inputs.cloned());
         Scope {
-            tools: tool.manifest.uses.iter().map(used).chain(self.aliases(run).map(send)).collect(),
+            tools: tool.manifest.uses.iter().map(used).chain(self.senders(run).map(send)).collect(),
             conversations,
             dates: tool.manifest.inputs.dates(),
         }
@@ -151,9 +158,15 @@ impl Item {
             .inputs
             .conversations()
             .find(|(input, _)| self.run(run).bindings.iter().all(|(bound, _)| bound != *input));
+        let is_out_of_reach = self.state.conversations.iter().enumerate().any(|(index, thread)| {
+            send_tool_name(&thread.name) == name && !self.reaches(run, index)
+        });
         let why = match (name.starts_with("add_message_to_"), unbound) {
             (true, _) if self.name().is_none() => {
                 "this run has no work item, so it has no conversation to send on".into()
+            }
+            (true, _) if is_out_of_reach => {
+                "the step or AI tool that it runs for may not send there; see that step's `outputs`, and `aiMessaging`".into()
             }
             (true, Some((input, _))) => format!(
                 "the input {input} is bound to no conversation of this work item; give it a `reference`"

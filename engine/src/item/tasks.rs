@@ -58,7 +58,8 @@ pub(crate) struct Launch {
 pub(crate) enum Work {
     /// With the key of the run's tool.
     Call(String),
-    Model(Brief),
+    /// With the position of the run's last journal entry.
+    Model(Brief, Seq),
     /// With its conversation's name.
     Mail(String, Letter),
 }
@@ -94,7 +95,9 @@ impl Item {
         let &Task { run, job, attempt, lost, .. } = self.state.tasks.get(&id)?;
         let (project, work) = match job {
             Job::Call(_) => (self.definition(run).0, Work::Call(self.run(run).tool.clone())),
-            Job::Model(_) => (self.definition(run).0, Work::Model(Brief::of(self, run))),
+            Job::Model(_) => {
+                (self.definition(run).0, Work::Model(Brief::of(self, run), self.run(run).journal))
+            }
             Job::Mail(conversation) => {
                 let thread = &self.state.conversations[conversation];
                 (

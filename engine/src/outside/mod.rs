@@ -16,12 +16,11 @@ pub use functions::{Call, Functions};
 pub use mail::{EarlierMail, Mail, Mailer, Unsent};
 pub use secrets::Secrets;
 
-use crate::agent::Brief;
+use crate::Result;
 use crate::engine::Core;
 use crate::item::{Launch, Outcome, Work};
 use crate::project::{Kind, Tool};
 use crate::stats::Count;
-use crate::{Result, program};
 
 const MOST_IN_FLIGHT: usize = 256;
 /// Attempts that may die with their process before a task is given up.
@@ -100,28 +99,11 @@ impl Core {
                 Ok(Outcome::Done(Err(Failure::new("outcome_unknown", why))))
             }
             Work::Call(tool) => self.outside.call(&launch, launch.project.tool_at(tool)).await,
-            Work::Model(brief) => self.ask_model(&launch, brief).await,
+            Work::Model(brief, journal) => Box::pin(self.ask_model(&launch, brief, *journal)).await,
         };
         outcome.unwrap_or_else(|error| {
             tracing::error!(%error, "can't begin a task");
             NOT_NOW
         })
-    }
-
-    async fn ask_model(&self, launch: &Launch, brief: &Brief) -> Result<Outcome> {
-        let prompt =
-            program::prompt(brief.clone(), launch.history.clone(), launch.run.number).await?;
-        let turn = match self.stand_ins.as_ref().and_then(|stand_ins| stand_ins.model_turn()) {
-            Some(turn) => turn,
-            None => {
-                Box::pin(model::complete(
-                    &self.outside,
-                    launch.project.settings().model.as_ref(),
-                    prompt,
-                ))
-                .await
-            }
-        };
-        Ok(Outcome::Done(turn.map(|turn| serde_json::json!(turn))))
     }
 }

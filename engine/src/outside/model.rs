@@ -1,66 +1,111 @@
-//! Calls a model, through genai.
+//! Calls an agent's model through genai, with bounded retries.
+//!
+//! A short pause is slept through, so that a caller still gets its answer. A long one is a timer
+//! in the store, so it holds nothing and survives a restart.
 
-use genai::chat::{ChatMessage, ChatRequest, ContentPart, Tool, ToolCall, ToolResponse};
+mod names;
+mod request;
+mod response;
+mod route;
+mod trouble;
+
+use std::any::Any;
+use std::time::Duration;
+
 use holdline_runtime_js::Failure;
 
-use super::Outside;
-use crate::agent::{ModelCall, ModelTurn, Prompt, Said};
-use crate::project::settings::ModelSettings;
+use crate::agent::{Agent, Brief, ModelTurn, Prompt};
+use crate::engine::Core;
+use crate::ids::Seq;
+use crate::item::{Launch, Outcome};
+use crate::units::Span;
+use crate::{Result, program};
+use route::Route;
+use trouble::{Retry, Trouble};
+
+const DEFAULT_TIMEOUT: Span = Span(Duration::from_secs(300));
+/// The pauses before the second and third requests of one attempt.
+const BACKOFF: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+const LONGEST_SLEEP: Duration = Duration::from_secs(5);
+/// The pauses between attempts, for a server that is busy and doesn't say for how long.
+const LATER: [Duration; 3] =
+    [Duration::from_secs(15), Duration::from_secs(60), Duration::from_secs(240)];
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
 
 fn failure(why: impl Into<String>) -> Failure {
     Failure::new("model_error", why)
 }
 
-pub(super) async fn complete(
-    outside: &Outside,
-    settings: Option<&ModelSettings>,
-    prompt: Prompt,
-) -> Result<ModelTurn, Failure> {
-    let settings =
-        settings.ok_or_else(|| failure("the project has no `model` in holdline.yaml"))?;
-    let client = genai::Client::builder()
-        .with_reqwest(outside.client().map_err(failure)?.clone())
-        .build()
-        .map_err(|error| failure(error.to_string()))?;
-    let tools = prompt.tools.into_iter().map(|offer| {
-        Tool::new(offer.name).with_description(offer.description).with_schema(offer.parameters)
-    });
-    let request = ChatRequest::new(prompt.context.into_iter().map(message).collect())
-        .with_system(prompt.system)
-        .with_tools(tools);
-    let response = client
-        .exec_chat(&settings.name, request, None)
-        .await
-        .map_err(|error| failure(error.to_string()))?;
-    let call = |call: &ToolCall| ModelCall {
-        id: call.call_id.clone(),
-        name: call.fn_name.clone(),
-        arguments: call.fn_arguments.clone(),
-    };
-    Ok(ModelTurn {
-        text: response.texts().concat(),
-        calls: response.tool_calls().into_iter().map(call).collect(),
-        ..ModelTurn::default()
-    })
-}
-
-fn message(said: Said) -> ChatMessage {
-    match said {
-        Said::User(text) => ChatMessage::user(text),
-        Said::Result(call, result) => ToolResponse::new(call.id, result).into(),
-        Said::Model(turn) => {
-            let call = |call: ModelCall| {
-                ContentPart::ToolCall(ToolCall {
-                    call_id: call.id,
-                    fn_name: call.name,
-                    fn_arguments: call.arguments,
-                    thought_signatures: None,
-                })
-            };
-            let text = Some(turn.text).filter(|text| !text.is_empty()).map(ContentPart::Text);
-            ChatMessage::assistant(
-                text.into_iter().chain(turn.calls.into_iter().map(call)).collect::<Vec<_>>(),
-            )
+impl Core {
+    /// `journal` is where the agent stood when it asked for this call.
+    pub(super) async fn ask_model(
+        &self,
+        launch: &Launch,
+        brief: &Brief,
+        journal: Seq,
+    ) -> Result<Outcome> {
+        if let Some(turn) = self.stand_ins.as_ref().and_then(|test| test.model_turn(brief.tool())) {
+            return Ok(Outcome::Done(turn.map(|turn| serde_json::json!(turn))));
         }
+        let kept = self.shelf.take(launch.run, journal);
+        let agent =
+            match kept.and_then(|program| (program as Box<dyn Any>).downcast::<Agent>().ok()) {
+                Some(agent) => agent,
+                None => {
+                    program::replay_agent(brief.clone(), launch.history.clone(), launch.run.number)
+                        .await?
+                }
+            };
+        let outcome = self.complete(launch, agent.prompt()).await;
+        if self.resume.keeps_agents() {
+            self.shelf.keep(launch.run, journal, agent);
+        }
+        Ok(outcome.unwrap_or_else(|failure| Outcome::Done(Err(failure))))
+    }
+
+    async fn complete(&self, launch: &Launch, prompt: Prompt<'_>) -> Result<Outcome, Failure> {
+        let settings = launch.project.settings().model.as_ref();
+        let settings =
+            settings.ok_or_else(|| failure("the project has no `model` in holdline.yaml"))?;
+        let route = Route::new(settings, &self.outside.secrets)?;
+        let client =
+            genai::Client::builder().with_reqwest(self.outside.client().map_err(failure)?.clone());
+        let client = client.build().map_err(|error| failure(error.to_string()))?;
+        let timeout = settings.timeout.unwrap_or(DEFAULT_TIMEOUT);
+        let mut pauses = BACKOFF.into_iter();
+        loop {
+            let answer =
+                tokio::time::timeout(timeout.0, self.exchange(&client, &route, &prompt)).await;
+            let Trouble { why, retry } =
+                match answer.unwrap_or_else(|_| Err(Trouble::timed_out(timeout))) {
+                    Ok(turn) => return Ok(Outcome::Done(Ok(route.redacted(turn)))),
+                    Err(trouble) => trouble,
+                };
+            match (retry, pauses.next(), LATER.get(launch.attempt as usize - 1)) {
+                (Retry::After(pause), Some(_), _) if pause <= LONGEST_SLEEP => {
+                    tokio::time::sleep(pause).await
+                }
+                (Retry::Soon | Retry::WhenIdle, Some(pause), _) => tokio::time::sleep(pause).await,
+                (Retry::After(pause), _, Some(later)) if pause <= LONGEST_RETRY_AFTER => {
+                    return Ok(Outcome::Later(pause.max(*later)));
+                }
+                (Retry::WhenIdle, None, Some(later)) => return Ok(Outcome::Later(*later)),
+                _ => return Err(failure(why)),
+            }
+        }
+    }
+
+    async fn exchange(
+        &self,
+        client: &genai::Client,
+        route: &Route,
+        prompt: &Prompt<'_>,
+    ) -> Result<ModelTurn, Trouble> {
+        let request = request::build(route.provider, prompt);
+        let answer = client.exec_chat(route.target.clone(), request, Some(&route.options)).await;
+        let mut turn = response::read(answer)
+            .map_err(|error| Trouble::of(*error, &route.redactor, self.clock.now()))?;
+        turn.calls.iter_mut().for_each(|call| names::restore(call, &prompt.tools));
+        Ok(turn)
     }
 }

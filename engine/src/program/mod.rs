@@ -17,7 +17,7 @@ pub use shelf::Resume;
 pub(crate) use shelf::Shelf;
 
 use crate::Result;
-use crate::agent::{Agent, Brief, ModelTurn, Prompt};
+use crate::agent::{Agent, Brief, ModelTurn};
 use crate::ids::{RunId, RunNo, Seq};
 use crate::item::history::{History, JournalEntry};
 use crate::item::{Delivery, Item};
@@ -39,8 +39,8 @@ pub(crate) trait StandIns: Send + Sync {
     /// A program to run in place of a tool's own.
     fn program(&self, tool: &Tool, run: RunId) -> Option<Program>;
 
-    /// An answer in place of a model's.
-    fn model_turn(&self) -> Option<Result<ModelTurn, Failure>>;
+    /// An answer in place of the model's, for an AI tool or step.
+    fn model_turn(&self, agent: &Tool) -> Option<Result<ModelTurn, Failure>>;
 }
 
 /// All that one step needs. It borrows nothing, so the item can be committed while it runs.
@@ -100,17 +100,17 @@ pub(crate) fn built_in(item: &Item, run: RunNo) -> Option<Program> {
     }
 }
 
-/// What an agent's model is to be given next, rebuilt from the run's journal.
-pub(crate) async fn prompt(brief: Brief, history: History, run: RunNo) -> Result<Prompt> {
+/// An agent as it stood when it asked for a model call, rebuilt from its run's journal.
+pub(crate) async fn replay_agent(brief: Brief, history: History, run: RunNo) -> Result<Box<Agent>> {
     let journal = history.journal(run, 0, Seq::MAX, u32::MAX).await?;
     let readable = brief.threads.iter().map(|thread| thread.conversation).collect();
     let (mut transcripts, mut agent) =
-        (Transcripts { history, readable, cursor: 0 }, Agent::new(brief));
+        (Transcripts { history, readable, cursor: 0 }, Box::new(Agent::new(brief)));
     for (_, entry) in journal {
         transcripts.cursor = entry.cursor;
         agent.take(&entry.event, &mut transcripts).await?;
     }
-    Ok(agent.into_prompt())
+    Ok(agent)
 }
 
 impl Job {

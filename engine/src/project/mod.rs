@@ -5,6 +5,7 @@ mod fields;
 pub(crate) mod http;
 mod limits;
 mod load;
+pub(crate) mod model;
 mod problems;
 pub(crate) mod schema;
 pub(crate) mod settings;

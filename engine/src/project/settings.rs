@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::document::Place;
 use super::limits::LimitSettings;
+use super::model::ModelSettings;
 use super::schema::is_email;
 use super::steps::Step;
 use super::{Field, Fields, Problems};
@@ -47,18 +48,6 @@ pub(crate) struct Settings {
     pub auto_finish_after: Option<Span>,
     /// A work item that has been closed this long is erased.
     pub retain_for: Option<Span>,
-}
-
-/// A model and the way to it.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub(crate) struct ModelSettings {
-    /// The provider's name for the model.
-    pub name: String,
-    /// The provider's address, if it is not the usual one.
-    pub base_url: Option<String>,
-    /// The environment variable that holds the key.
-    pub api_key_env: Option<String>,
 }
 
 /// The project's mail account. In the two URLs, `${NAME}` inserts an environment variable.
@@ -219,6 +208,9 @@ impl Settings {
     ) -> IndexMap<String, ConversationSettings> {
         self.limits.check(place.at("limits"), problems);
         self.check_addresses(place, problems);
+        if let Some(Err(why)) = self.model.as_ref().map(ModelSettings::provider) {
+            place.at("model").at("name").report(problems, why);
+        }
         if let Some(zone) = &mut self.time_zone {
             let zones = jiff::tz::db();
             match zones.get(zone).ok().as_ref().and_then(|found| found.iana_name()) {

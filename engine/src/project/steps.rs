@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::document::Place;
 use super::load::SETTINGS_FILE;
 use super::tool::DEFAULT_CONVERSATION;
-use super::{Content, Manifest, Problems, Project, Tool};
+use super::{Content, Kind, Manifest, Problems, Project, Tool};
+use crate::agent::BUILT_IN_TOOLS;
 use crate::clock::Millis;
 use crate::suggest::hint;
 use crate::{Channel, Time};
@@ -27,9 +28,9 @@ pub(crate) struct Step {
     pub instructions: Option<String>,
     /// Substeps, which run side by side.
     pub steps: Option<Vec<Step>>,
-    /// The properties that it may read. The default is the chat conversation.
+    /// The properties that it may read. The default is its parent's, or the chat conversation.
     pub inputs: Option<Vec<String>>,
-    /// The properties that it may write, send on and wait on. The default is the chat conversation.
+    /// The properties that it may write, send on and wait on. The default is its parent's, or the chat conversation.
     pub outputs: Option<Vec<String>>,
     /// The tools that its model may call.
     #[serde(default)]
@@ -149,6 +150,25 @@ pub(super) fn define(content: &mut Content, place: Place, problems: &mut Problem
             }
             check(step, content, place, problems);
             add_tools(step, content, place);
+        }
+    }
+    for step in &mut content.settings.steps {
+        for substep in step.steps.iter_mut().flatten() {
+            substep.inputs = substep.inputs.take().or_else(|| step.inputs.clone());
+            substep.outputs = substep.outputs.take().or_else(|| step.outputs.clone());
+        }
+    }
+    for tool in content.tools.values().filter(|tool| matches!(tool.kind(), Kind::Agent)) {
+        for name in tool.links.keys().filter(|name| BUILT_IN_TOOLS.contains(&name.as_str())) {
+            let file = tool
+                .step
+                .as_ref()
+                .map_or(format!("tools/{}.yaml", tool.name), |_| SETTINGS_FILE.into());
+            let why = format!(
+                "{} can't use a tool named `{name}`, since a model has its own; rename it",
+                tool.name
+            );
+            problems.add(&file, None, why);
         }
     }
 }

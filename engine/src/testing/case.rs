@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use super::matcher;
+use crate::project::Kind;
 use crate::project::document::Place;
 use crate::suggest::hint;
 use crate::units::Span;
@@ -48,6 +49,9 @@ pub(crate) struct TestCase {
     pub properties: Option<Map<String, Value>>,
     /// The step that is open at the end.
     pub step: Option<String>,
+    /// The conclusions, questions and errors of all steps, in order, each as in `Error: TEXT`.
+    #[serde(rename = "stepChat")]
+    pub step_chat: Option<Value>,
 }
 
 #[derive(JsonSchema)]
@@ -70,6 +74,9 @@ pub(crate) struct MockTurn {
     pub with: Value,
     /// Plain text, in place of a call.
     pub say: Option<String>,
+    /// The step or AI tool whose turn it is. Substeps that run side by side need this.
+    #[serde(rename = "for")]
+    pub agent: Option<String>,
 }
 
 #[derive(Deserialize, serde::Serialize, JsonSchema)]
@@ -180,10 +187,17 @@ impl Test {
         if tool.is_none() && !project.has_steps() {
             place.report(problems, "this folder is for tests of a project's steps, and there are none; a tool's tests go in tools/NAME.test.yaml");
         }
-        let model = case
-            .mocks
-            .shift_remove("model")
-            .map(|turns| MockTurn::read(turns, place.at("mocks").at("model"), problems).into());
+        if tool.is_none() && !(case.input.is_object() || case.input.is_null()) {
+            place
+                .at("input")
+                .report(problems, "in a workflow test, `input` is a map of properties");
+        }
+        if tool.is_none() && (case.output.is_some() || case.error.is_some()) {
+            place.report(problems, "a workflow has no `output` or `error`; check its `properties`, `step` or `stepChat`");
+        }
+        let model = case.mocks.shift_remove("model").map(|turns| {
+            MockTurn::read(turns, project, place.at("mocks").at("model"), problems).into()
+        });
         if problems.0.len() == faults_before {
             case.check_shape(place, problems);
         }
@@ -217,9 +231,18 @@ impl Test {
             tool: tool.map(Into::into),
             model,
             entry_lines: entries.map(|index| place.at("conversation").at(index).line()).collect(),
-            key_lines: ["output", "error", "status", "calls", "logs", "properties", "step"]
-                .map(|key| (key, place.at(key).line()))
-                .into(),
+            key_lines: [
+                "output",
+                "error",
+                "status",
+                "calls",
+                "logs",
+                "properties",
+                "step",
+                "stepChat",
+            ]
+            .map(|key| (key, place.at(key).line()))
+            .into(),
             case,
             now,
             mocks,
@@ -272,6 +295,7 @@ impl TestCase {
             self.logs.is_some(),
             self.properties.is_some(),
             self.step.is_some(),
+            self.step_chat.is_some(),
         ];
         let expects =
             self.entries().any(|(_, entry)| entry.expect.is_some() || entry.step.is_some());
@@ -289,6 +313,7 @@ impl TestCase {
             ("error", &error),
             ("calls", &calls),
             ("logs", &self.logs),
+            ("stepChat", &self.step_chat),
             ("properties", &properties),
         ] {
             expected.iter().for_each(|expected| matcher::check(expected, place.at(key), problems));
@@ -332,12 +357,26 @@ impl Mock {
 }
 
 impl MockTurn {
-    fn read(written: Value, place: Place, problems: &mut Problems) -> Vec<Self> {
+    fn read(written: Value, project: &Project, place: Place, problems: &mut Problems) -> Vec<Self> {
         let turns: Vec<Self> = place.decode(written, problems).unwrap_or_default();
-        for (index, _) in
-            turns.iter().enumerate().filter(|(_, turn)| turn.call.is_some() == turn.say.is_some())
-        {
-            place.at(index).report(problems, "a model's turn has exactly one of `call` and `say`");
+        let agents = || {
+            project
+                .all_tools()
+                .filter(|tool| matches!(tool.kind(), Kind::Agent))
+                .map(|tool| &tool.name)
+        };
+        for (index, turn) in turns.iter().enumerate() {
+            let place = place.at(index);
+            if turn.call.is_some() == turn.say.is_some() {
+                place.report(problems, "a model's turn has exactly one of `call` and `say`");
+            }
+            if let Some(name) =
+                turn.agent.as_ref().filter(|name| !agents().any(|agent| agent == *name))
+            {
+                let why =
+                    format!("there is no AI step or AI tool `{name}`{}", hint(name, agents()));
+                place.at("for").report(problems, why);
+            }
         }
         turns
     }

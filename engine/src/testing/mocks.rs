@@ -1,7 +1,6 @@
 //! Programs that stand in for tools during a test.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
@@ -22,21 +21,23 @@ pub(super) struct Mocks {
     live: bool,
     /// The runs of each mocked tool, in order. A resumed one must get the answer that it had.
     runs: Mutex<HashMap<String, HashMap<RunId, usize>>>,
-    turns_used: AtomicUsize,
+    /// The places in `model` of the turns that are still to come.
+    turns_left: Mutex<Vec<usize>>,
     /// A script may catch the call's failure, but the test fails all the same.
     fault: Mutex<Option<String>>,
 }
 
 impl Mocks {
     pub fn new(test: &Test, live: bool) -> Arc<Self> {
-        let (runs, turns_used, fault) = Default::default();
+        let (runs, fault) = Default::default();
+        let turns = test.model.as_deref().unwrap_or_default();
         Arc::new(Self {
             mocks: test.mocks.clone(),
             model: test.model.clone(),
             tests_a_tool: test.tool.is_some(),
             live,
             runs,
-            turns_used,
+            turns_left: Mutex::new((0..turns.len()).collect()),
             fault,
         })
     }
@@ -45,10 +46,32 @@ impl Mocks {
         lock(&self.fault).clone()
     }
 
-    pub fn unused_turns(&self) -> usize {
-        self.model
-            .as_ref()
-            .map_or(0, |turns| turns.len().saturating_sub(self.turns_used.load(Ordering::Relaxed)))
+    /// Their numbers, from 1.
+    pub fn unused_turns(&self) -> Vec<String> {
+        lock(&self.turns_left).iter().map(|index| (index + 1).to_string()).collect()
+    }
+
+    fn next_turn(&self, agent: &str) -> Result<ModelTurn, String> {
+        let turns = self.model.as_ref().ok_or(
+            "a model call would leave the machine; give its turns under `mocks.model`, or run with --live",
+        )?;
+        let is_its =
+            |index: &mut usize| turns[*index].agent.as_ref().is_none_or(|name| name == agent);
+        let index = lock(&self.turns_left).extract_if(.., is_its).next().ok_or_else(|| {
+            format!("{agent} called the model, and `mocks.model` has no turn left for it")
+        })?;
+        let MockTurn { call, with, say, .. } = &turns[index];
+        let call = call.clone().map(|name| ModelCall {
+            id: format!("call_{index}"),
+            name,
+            arguments: with.clone(),
+            fault: None,
+        });
+        Ok(ModelTurn {
+            text: say.clone().unwrap_or_default(),
+            calls: call.into_iter().collect(),
+            ..ModelTurn::default()
+        })
     }
 
     fn note(&self, fault: String) -> String {
@@ -65,25 +88,9 @@ impl Mailer for Mocks {
 }
 
 impl StandIns for Mocks {
-    fn model_turn(&self) -> Option<Result<ModelTurn, Failure>> {
-        let index = self.turns_used.fetch_add(1, Ordering::Relaxed);
-        let turn = match &self.model {
-            None if self.live => return None,
-            None => Err("a model call would leave the machine; give its turns under `mocks.model`, or run with --live".into()),
-            Some(turns) => turns.get(index).ok_or_else(|| format!("the model was called more often than the {} turns in `mocks.model`", turns.len())),
-        };
-        Some(turn.map_err(|fault| Failure::new("model_error", self.note(fault))).map(|turn| {
-            let call = turn.call.clone().map(|name| ModelCall {
-                id: format!("call_{index}"),
-                name,
-                arguments: turn.with.clone(),
-            });
-            ModelTurn {
-                text: turn.say.clone().unwrap_or_default(),
-                calls: call.into_iter().collect(),
-                ..ModelTurn::default()
-            }
-        }))
+    fn model_turn(&self, agent: &Tool) -> Option<Result<ModelTurn, Failure>> {
+        let turn = (self.model.is_some() || !self.live).then(|| self.next_turn(&agent.name))?;
+        Some(turn.map_err(|fault| Failure::new("model_error", self.note(fault))))
     }
 
     fn program(&self, tool: &Tool, run: RunId) -> Option<Program> {

@@ -2,10 +2,14 @@
 
 use std::collections::HashMap;
 
+use holdline_runtime_js::Event;
 use indexmap::IndexMap;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::matcher::conditions;
+use crate::agent::ModelTurn;
+use crate::ids::{RunId, Seq};
 use crate::project::Kind;
 use crate::{
     Engine, Error, Happened, Message, Moment, Project, Result, RunDetail, Sender, Span, Status,
@@ -14,7 +18,7 @@ use crate::{
 
 impl Engine {
     /// A test that repeats an outermost run: its input, its conversation and timing, the answers
-    /// of the tools that reached outside, and its end. It is YAML, for `tools/NAME.test.yaml`.
+    /// of the tools that reached outside and of the model, and its end. It is YAML, for `tools/NAME.test.yaml`.
     pub async fn as_test(&self, run: &str) -> Result<String> {
         let detail = self.run(run).await?;
         if let Some(parent) = &detail.parent {
@@ -37,6 +41,14 @@ impl Engine {
             let is_over =
                 moment.run.as_deref() == Some(run) && matches!(moment.what, Happened::Ended { .. });
             let files = self.files_of(&detail, &moment).await?;
+            if let (Happened::Model { .. }, Some(agent)) = (&moment.what, &moment.run) {
+                let number = agent.parse::<RunId>()?.number;
+                // The note of a turn comes just before the turn itself.
+                for (_, entry) in item.history.journal(number, moment.position, Seq::MAX, 1).await?
+                {
+                    recording.add_turn(agent, &entry.event);
+                }
+            }
             recording.add(run, moment, files);
             if is_over {
                 break;
@@ -84,8 +96,9 @@ impl Recording {
                 if run == root
                     || parent.as_ref().is_some_and(|parent| self.runs.contains_key(parent)) =>
             {
-                let is_outside =
-                    |other: &crate::Tool| other.name == tool && !matches!(other.kind(), Kind::Code);
+                let is_outside = |other: &crate::Tool| {
+                    other.name == tool && !matches!(other.kind(), Kind::Code | Kind::Agent)
+                };
                 let place = (run != root && self.project.all_tools().any(is_outside)).then(|| {
                     let answers = self.mocks.entry(tool.clone()).or_default();
                     // It stands if the call never ends.
@@ -120,6 +133,20 @@ impl Recording {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// A mock makes one call in each turn.
+    fn add_turn(&mut self, run: &str, event: &Event) {
+        let Event::Resolve(_, turn) = event else { return };
+        if let Some(turn) =
+            ModelTurn::deserialize(turn).ok().filter(|_| self.runs.contains_key(run))
+        {
+            let turns = self.mocks.entry("model".into()).or_default();
+            turns.extend(turn.calls.is_empty().then(|| json!({ "say": turn.text })));
+            turns.extend(
+                turn.calls.iter().map(|call| json!({ "call": call.name, "with": call.arguments })),
+            );
         }
     }
 
