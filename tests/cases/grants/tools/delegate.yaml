@@ -1,0 +1,4 @@
+instructions: Help.
+inputs:
+  Chat: conversation
+  Private: conversation

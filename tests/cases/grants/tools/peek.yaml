@@ -1,0 +1,5 @@
+inputs:
+  Watched: conversation
+  Private: conversation
+  plan: { type: text, optional: true }
+  salary: { type: text, optional: true }

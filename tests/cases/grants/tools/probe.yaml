@@ -1,0 +1,4 @@
+inputs:
+  Chat: conversation
+  Watched: conversation
+  Hidden: { reference: Private }

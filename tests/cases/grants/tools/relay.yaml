@@ -1,0 +1,3 @@
+inputs:
+  Chat: conversation
+uses: [probe]

@@ -1,0 +1,2 @@
+const { name } = await tools.interview({ EndUserConvo: getInput().EndUserConvo });
+return `Hello, ${name}`;

@@ -1,0 +1,3 @@
+inputs:
+  EndUserConvo: conversation
+uses: [interview]

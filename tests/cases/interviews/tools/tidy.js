@@ -1,0 +1,1 @@
+return getInput().text.trim();
