@@ -1,0 +1,3 @@
+- name: finds an article by any word, in any letter case
+  input: { words: [INVOICE, parrot] }
+  output: [{ $contains: Billing }]
