@@ -104,8 +104,9 @@ pub(crate) fn built_in(item: &Item, run: RunNo) -> Option<Program> {
 pub(crate) async fn replay_agent(brief: Brief, history: History, run: RunNo) -> Result<Box<Agent>> {
     let journal = history.journal(run, 0, Seq::MAX, u32::MAX).await?;
     let readable = brief.threads.iter().map(|thread| thread.conversation).collect();
-    let (mut transcripts, mut agent) =
-        (Transcripts { history, readable, cursor: 0 }, Box::new(Agent::new(brief)));
+    let horizon = journal.last().map_or(0, |(_, entry)| entry.cursor);
+    let mut transcripts = Transcripts::new(history, readable, horizon);
+    let mut agent = Box::new(Agent::new(brief));
     for (_, entry) in journal {
         transcripts.cursor = entry.cursor;
         agent.take(&entry.event, &mut transcripts).await?;
@@ -124,12 +125,13 @@ impl Job {
             limits: project.limits_of(tool).sandbox(),
         });
         let readable = run.bindings.iter().map(|(_, conversation)| *conversation).collect();
+        let cursor = run.cursor.max(delivery.id);
         Self {
             setup,
             scope: item.scope(delivery.run),
             allowance: item.allowance(&delivery),
-            transcripts: Transcripts { history: item.history.clone(), readable, cursor: 0 },
-            cursor: run.cursor.max(delivery.id),
+            transcripts: Transcripts::new(item.history.clone(), readable, cursor),
+            cursor,
             journal: run.journal,
             snapshot: run.snapshot,
             accepted: if run.accepting { run.journal } else { run.accepted },

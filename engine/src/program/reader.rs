@@ -1,5 +1,7 @@
 //! Answers a script's reads of its transcripts and their files.
 
+use std::collections::{HashMap, VecDeque};
+
 use async_trait::async_trait;
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
@@ -7,15 +9,19 @@ use holdline_runtime_js::{Fault, Reader};
 use serde::{Deserialize, Serialize};
 
 use crate::ids::Seq;
-use crate::item::history::{FileRef, History};
+use crate::item::history::{FileRef, History, StoredMessage};
 use crate::{Result, Sender, Time};
 
 pub(super) struct Transcripts {
     pub history: History,
     /// The conversations that the run is bound to.
-    pub readable: Vec<usize>,
+    readable: Vec<usize>,
     /// How far the step in hand can see.
     pub cursor: Seq,
+    /// How far the last step will see. Reading ahead to there saves a replay a query in each step.
+    horizon: Seq,
+    /// For each conversation that has been read, a position and the messages after it.
+    ahead: HashMap<usize, (Seq, VecDeque<(Seq, StoredMessage)>)>,
 }
 
 #[derive(Deserialize)]
@@ -60,9 +66,17 @@ impl Reader for Transcripts {
 }
 
 impl Transcripts {
-    async fn messages(&self, conversation: usize, after: Seq) -> Result<String> {
-        let stored = self.history.messages(conversation, after, self.cursor, u32::MAX).await?;
-        let messages = stored.into_iter().map(|(seq, message)| Said {
+    pub fn new(history: History, readable: Vec<usize>, horizon: Seq) -> Self {
+        Self { history, readable, cursor: 0, horizon, ahead: HashMap::new() }
+    }
+
+    async fn messages(&mut self, conversation: usize, after: Seq) -> Result<String> {
+        let mut stored = match self.ahead.remove(&conversation) {
+            Some((position, stored)) if position == after => stored,
+            _ => self.history.messages(conversation, after, self.horizon, u32::MAX).await?.into(),
+        };
+        let visible = stored.partition_point(|(seq, _)| *seq <= self.cursor);
+        let messages = stored.drain(..visible).map(|(seq, message)| Said {
             id: message.id.unwrap_or_else(|| self.history.item.message_id(seq)),
             from: message.from,
             body: message.content.body,
@@ -71,6 +85,7 @@ impl Transcripts {
             form: message.content.form.map(|form| form.to_string()),
         });
         let news = News { through: self.cursor, messages: messages.collect() };
+        self.ahead.insert(conversation, (self.cursor.max(after), stored));
         Ok(serde_json::to_string(&news).expect("keys are strings"))
     }
 
