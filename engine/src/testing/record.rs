@@ -126,9 +126,8 @@ impl Recording {
                 self.mocks[&tool][place] = answer;
             }
             Happened::Message { message } if !self.runs.is_empty() => {
-                if self.runs.contains_key(&run)
-                    || (message.from == Sender::Person && run.is_empty())
-                {
+                let is_unclaimed = message.from == Sender::Person && run.is_empty();
+                if is_unclaimed || self.runs.contains_key(&run) {
                     self.add_message(message, files);
                 }
             }

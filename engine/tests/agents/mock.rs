@@ -219,11 +219,11 @@ impl World {
     /// The error that has left the one step open.
     pub async fn step_error(&self) -> String {
         assert_eq!(self.item().await.steps[0].status, StepStatus::Failed);
-        let errors = self.timeline().await.into_iter().filter_map(|what| match what {
+        let mut errors = self.timeline().await.into_iter().filter_map(|what| match what {
             Happened::Step { entry: StepEntry::Error, text, .. } => Some(text),
             _ => None,
         });
-        errors.last().unwrap()
+        errors.next_back().unwrap()
     }
 
     /// A number that a query of the database gives.
