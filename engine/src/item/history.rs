@@ -78,6 +78,7 @@ pub(crate) struct FileRef {
 /// Something in the timeline that is in no transcript.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(clippy::large_enum_variant, reason = "a note is encoded as soon as it is made")]
 pub(crate) enum Note {
     Log {
         at: Millis,
