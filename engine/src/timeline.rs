@@ -64,7 +64,7 @@ impl Moment {
         match &self.what {
             Happened::Started { tool, input, parent } => (
                 if parent.is_some() { "call" } else { "start" }.into(),
-                format!("{tool} {}", brief(input)),
+                format!("{tool} {}", brief(&without_handles(input))),
             ),
             Happened::Ended { tool, status, error: Some(error), .. } => {
                 (status.to_string(), format!("{tool} {error}"))
@@ -215,4 +215,17 @@ fn of_entry(item: &Item, seq: Seq, entry: TimelineEntry) -> Vec<Moment> {
         },
     };
     vec![moment(item, (seq, at), run, what)]
+}
+
+/// A conversation's handle says nothing to a person.
+fn without_handles(input: &Value) -> Value {
+    let Value::Object(fields) = input else { return input.clone() };
+    let is_handle = |value: &Value| {
+        value.as_str().is_some_and(|text| text.starts_with(crate::item::HANDLE_SCHEME))
+    };
+    fields
+        .iter()
+        .filter(|(_, value)| !is_handle(value))
+        .map(|(name, value)| (name.clone(), value.clone()))
+        .collect()
 }

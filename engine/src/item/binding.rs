@@ -10,6 +10,8 @@ use crate::project::settings::send_tool_name;
 use crate::project::{Field, Kind};
 use crate::suggest::hint;
 
+pub(crate) const HANDLE_SCHEME: &str = "conversation://";
+
 /// One name for a bound conversation.
 struct Alias<'a> {
     name: &'a str,
@@ -24,7 +26,7 @@ impl Item {
 
     /// What a script holds for a conversation. It is good only on this work item.
     pub fn handle(&self, conversation: usize) -> String {
-        format!("conversation://{}/{conversation}", self.key)
+        format!("{HANDLE_SCHEME}{}/{conversation}", self.key)
     }
 
     /// Binds each Conversation input, and puts its handle in the input.

@@ -26,6 +26,7 @@ use holdline_runtime_js::{Event, Failure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub(crate) use binding::HANDLE_SCHEME;
 pub(crate) use changes::{Committed, RunRecord};
 pub(crate) use conversation::Conversation;
 pub(crate) use incoming::check_submission;

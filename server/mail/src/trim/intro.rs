@@ -277,6 +277,7 @@ fn unusual_attribution(text: &str) -> Option<Role> {
         regex!(format!(r"^[0-9]{{4}}/[0-9]+/[0-9]+,? {MAILBOX}$")),
         regex!(format!(r"^{MAILBOX} .*{TIME}.* >>>$")),
         regex!(format!(r"^({ON}) \p{{L}}+, {NAME} ({WROTE}) ?:$")),
+        regex!(format!(r"^({ON}) .*{ADDRESS}.*({WROTE}) ?:$")),
         regex!(format!(r"^({ON}) .*({DATE}).*{TIME}.*<\S+@\S+>:$")),
     ];
     forms.iter().any(|form| form.is_match(text)).then_some(Role::MaybeIntro)
