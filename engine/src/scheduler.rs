@@ -83,7 +83,10 @@ impl Engine {
             Some(due) if due <= now => {}
             later => return Ok(later.map_or(POLL, |due| due.since(now).min(POLL))),
         }
-        self.tend_all(core.store.claim(now.0, now.0 + CLAIM, BATCH).await?.into_iter()).await;
-        Ok(Duration::ZERO)
+        let claimed = core.store.claim(now.0, now.0 + CLAIM, BATCH).await?;
+        // What is due may be locked by another's transaction, which spinning won't hurry.
+        let pause = if claimed.is_empty() { POLL / 10 } else { Duration::ZERO };
+        self.tend_all(claimed.into_iter()).await;
+        Ok(pause)
     }
 }
