@@ -13,27 +13,49 @@ use serde::{Serialize, Serializer};
 /// Milliseconds since the epoch.
 pub(crate) type Millis = i64;
 
-/// The real clock by default, or one that moves only when told.
+/// The real clock by default, or one that moves only when told. An engine's real clock is its
+/// database's, so that nodes agree on when a timer is due or a lease has run out.
 #[derive(Clone, Debug, Default)]
-pub struct Clock(Option<Arc<AtomicI64>>);
+pub struct Clock {
+    fake: Option<Arc<AtomicI64>>,
+    offset: Offset,
+}
 
 impl Clock {
     /// A clock that stands at `start`. Its clones move together.
     pub fn fake(start: Time) -> Self {
-        Self(Some(Arc::new(start.0.into())))
+        Self { fake: Some(Arc::new(start.0.into())), ..Self::default() }
+    }
+
+    pub(crate) fn with(self, offset: &Offset) -> Self {
+        Self { offset: offset.clone(), ..self }
     }
 
     /// The time now.
     pub fn now(&self) -> Time {
-        Time(match &self.0 {
+        Time(match &self.fake {
             Some(fake) => fake.load(Ordering::SeqCst),
-            None => Timestamp::now().as_millisecond(),
+            None => Timestamp::now().as_millisecond() + self.offset.0.load(Ordering::SeqCst),
         })
     }
 
     /// Moves a fake clock. The real one takes no notice.
     pub fn set(&self, time: Time) {
-        self.0.iter().for_each(|fake| fake.store(time.0, Ordering::SeqCst));
+        self.fake.iter().for_each(|fake| fake.store(time.0, Ordering::SeqCst));
+    }
+}
+
+/// How far another clock is ahead of this machine's.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Offset(Arc<AtomicI64>);
+
+impl Offset {
+    /// Takes word that the other clock showed `time` at some moment within the last `delay`.
+    /// The offset moves only as far as that proves it wrong, so a slow answer does no harm.
+    pub fn correct(&self, time: Millis, delay: Duration) {
+        let least = time - Timestamp::now().as_millisecond();
+        let most = least + delay.as_millis() as Millis + 1;
+        self.0.store(self.0.load(Ordering::SeqCst).clamp(least, most), Ordering::SeqCst);
     }
 }
 

@@ -55,7 +55,7 @@ pub(crate) struct Core {
 }
 
 impl Engine {
-    /// An engine on a SQLite file, which is created if it isn't there.
+    /// An engine on a SQLite file or a `postgres://` URL, as [`Store::open`] takes them.
     pub async fn open(path: impl AsRef<Path>) -> Result<Self> {
         Ok(Self::new(Store::open(path).await?, Options::default()))
     }
@@ -74,8 +74,8 @@ impl Engine {
         let outside = Outside::new(functions, secrets, mailer);
         let (workers, shelf, alarm, stats, signer, current) = Default::default();
         Self(Arc::new(Core {
+            clock: clock.with(&store.offset),
             store,
-            clock,
             resume,
             outside,
             stand_ins,

@@ -64,6 +64,8 @@ pub use project::{
 pub use project::{Problem, Problems, Project, Tool, Watch, read_text};
 pub use queries::RunFilter;
 pub use requests::{Envelope, File, On, Patience, Reply, Start};
+#[doc(hidden)]
+pub use store::intercept;
 pub use store::{Records, Store};
 pub use suggest::explain;
 pub use timeline::{Happened, Moment};

@@ -1,6 +1,9 @@
 //! Where everything is kept. The store has no rules of its own: it loads, commits and lists.
 
+mod copy;
+pub mod intercept;
 mod listeners;
+mod postgres;
 mod records;
 mod revisions;
 mod sql;
@@ -14,7 +17,7 @@ use bytes::Bytes;
 pub(crate) use listeners::Listener;
 pub use records::Records;
 
-use crate::clock::Millis;
+use crate::clock::{Millis, Offset};
 use crate::ids::{Address, ItemKey, RunId, RunNo, Seq};
 use crate::{Error, Result};
 use sql::{Database, Row, Statement, sql};
@@ -39,6 +42,8 @@ pub struct Store {
     database: Arc<dyn Database>,
     pub(crate) revisions: revisions::Revisions,
     pub(crate) listeners: listeners::Listeners,
+    /// Of the database's clock.
+    pub(crate) offset: Offset,
 }
 
 pub(crate) struct ItemRow {
@@ -93,9 +98,16 @@ pub(crate) struct ChangeSet {
 }
 
 impl Store {
-    /// Opens a SQLite database, and creates it, private to this user, if it isn't there.
-    pub async fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self::on(sqlite::Sqlite::open(path.as_ref())?))
+    /// Opens a SQLite file, which is created, private to this user, if it isn't there. Or, given
+    /// a `postgres://` URL, connects to that database and creates the tables if they aren't there.
+    pub async fn open(path_or_url: impl AsRef<Path>) -> Result<Self> {
+        let path = path_or_url.as_ref();
+        let Some(url) = path.to_str().filter(|text| text.contains("://")) else {
+            return Ok(Self::on(sqlite::Sqlite::open(path)?));
+        };
+        let (listeners, offset): (listeners::Listeners, Offset) = Default::default();
+        let database = postgres::Postgres::open(url, listeners.clone(), offset.clone()).await?;
+        Ok(Self { listeners, offset, ..Self::on(database) })
     }
 
     /// A database that is gone when the last clone is dropped.
@@ -108,6 +120,7 @@ impl Store {
             database: Arc::new(database),
             revisions: Default::default(),
             listeners: Default::default(),
+            offset: Default::default(),
         }
     }
 
@@ -129,7 +142,6 @@ impl Store {
 
     pub(crate) async fn item(&self, address: &Address) -> Result<Option<ItemRow>> {
         let statement = match address {
-            Address::Named(name) if name.contains('\0') => return Ok(None),
             Address::Named(name) => {
                 sql!("SELECT id, name, version, state FROM items WHERE name = ?1", &**name)
             }
@@ -256,14 +268,15 @@ impl Store {
         statements.extend(changes.receipts.into_iter().map(|(name, data)| {
             sql!("INSERT INTO receipts (item, name, data) VALUES (?1, ?2, ?3)", item, name, data)
         }));
-        Ok(self.database.write(statements).await?.is_some())
+        let written = self.database.write(statements).await?;
+        Ok(written.inspect(|_| self.database.announce(ItemKey(item))).is_some())
     }
 
     pub(crate) async fn add_revision(&self, hash: &str, content: Vec<u8>) -> Result<()> {
         self.database.write(vec![add_revision(hash, content)]).await.map(drop)
     }
 
-    /// Removes all that an item has, and leaves none of it in the database's files.
+    /// Removes all that an item has, and on SQLite leaves none of it in the database's files.
     pub(crate) async fn erase(&self, item: ItemKey) -> Result<()> {
         let deletes = [
             "DELETE FROM items WHERE id = ?1",
@@ -274,12 +287,8 @@ impl Store {
         ];
         self.database.write(deletes.map(|delete| sql!(delete, item.0)).into()).await?;
         self.listeners.notify(item);
+        self.database.announce(item);
         self.database.scrub().await
-    }
-
-    /// Writes a consistent copy to a new file, while others go on using the database.
-    pub async fn back_up(&self, to: &Path) -> Result<()> {
-        self.database.back_up(to).await
     }
 
     /// When the next item needs attention.
@@ -299,7 +308,9 @@ impl Store {
         limit: u32,
     ) -> Result<Vec<Address>> {
         let update = "UPDATE items SET due_at = ?2
-                      WHERE due_at <= ?1 AND id IN (SELECT id FROM items WHERE due_at <= ?1 ORDER BY due_at LIMIT ?3)
+                      WHERE due_at <= ?1 AND id IN (
+                        SELECT id FROM items WHERE due_at <= ?1 ORDER BY due_at LIMIT ?3
+                        /* PostgreSQL: FOR UPDATE SKIP LOCKED */)
                       RETURNING id, name";
         let mut rows =
             self.database.write(vec![sql!(update, now, until, limit)]).await?.unwrap_or_default();

@@ -1,10 +1,22 @@
 //! Small named values that belong to no work item's history: settings, keys and the like.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 
 use super::Store;
 use super::sql::{Row, sql};
-use crate::Result;
+use crate::{Clock, Error, Result};
+
+/// In bytes. PostgreSQL can't index much more.
+const LONGEST_NAME: usize = 2048;
+
+fn checked(name: &str) -> Result<&str> {
+    if name.len() > LONGEST_NAME {
+        return Err(Error::invalid(format!("a record's name is over {LONGEST_NAME} bytes")));
+    }
+    Ok(name)
+}
 
 /// The records of one kind, by name.
 pub struct Records<'a> {
@@ -17,12 +29,22 @@ impl Store {
     pub fn records(&self, kind: &'static str) -> Records<'_> {
         Records { store: self, kind }
     }
+
+    /// Takes or renews a lease, by the database's clock, and says whether `owner` now holds it.
+    /// An owner that stalls can outlast its lease, so what a lease guards must be safe to repeat.
+    pub async fn lease(&self, name: &str, owner: &str, duration: Duration) -> Result<bool> {
+        let upsert = "INSERT INTO records (kind, name, data, expires) VALUES ('lease', ?1, ?2, ?3)
+                      ON CONFLICT (kind, name) DO UPDATE SET data = excluded.data, expires = excluded.expires
+                      WHERE records.data = excluded.data OR records.expires <= ?4";
+        let (now, owner) = (Clock::default().with(&self.offset).now(), owner.as_bytes().to_vec());
+        let statement = sql!(upsert, checked(name)?, owner, (now + duration).0, now.0);
+        Ok(self.database.write(vec![statement]).await?.is_some())
+    }
 }
 
 impl Records<'_> {
     /// One record.
     pub async fn get(&self, name: &str) -> Result<Option<Bytes>> {
-        let name = name.replace('\0', "");
         self.store
             .one(
                 sql!("SELECT data FROM records WHERE kind = ?1 AND name = ?2", self.kind, name),
@@ -36,9 +58,7 @@ impl Records<'_> {
         let query =
             "SELECT name, data FROM records WHERE kind = ?1 AND name > ?2 ORDER BY name LIMIT ?3";
         self.store
-            .all(sql!(query, self.kind, after.replace('\0', ""), limit), |row| {
-                Ok((row.take()?, row.take()?))
-            })
+            .all(sql!(query, self.kind, after, limit), |row| Ok((row.take()?, row.take()?)))
             .await
     }
 
@@ -46,7 +66,11 @@ impl Records<'_> {
     pub async fn put(&self, name: &str, item: Option<&str>, data: Vec<u8>) -> Result<()> {
         let upsert = "INSERT INTO records (kind, name, item, data) VALUES (?1, ?2, (SELECT id FROM items WHERE name = ?3), ?4)
                       ON CONFLICT (kind, name) DO UPDATE SET item = excluded.item, data = excluded.data";
-        self.store.database.write(vec![sql!(upsert, self.kind, name, item, data)]).await.map(drop)
+        self.store
+            .database
+            .write(vec![sql!(upsert, self.kind, checked(name)?, item, data)])
+            .await
+            .map(drop)
     }
 
     /// The record that is there, or else `data`, which it then becomes. Racing callers all get the same.
@@ -56,17 +80,16 @@ impl Records<'_> {
         }
         let insert =
             "INSERT INTO records (kind, name, data) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";
-        self.store.database.write(vec![sql!(insert, self.kind, name, data.clone())]).await?;
+        self.store
+            .database
+            .write(vec![sql!(insert, self.kind, checked(name)?, data.clone())])
+            .await?;
         Ok(self.get(name).await?.unwrap_or(data.into()))
     }
 
     /// Says whether there was one.
     pub async fn remove(&self, name: &str) -> Result<bool> {
-        let delete = sql!(
-            "DELETE FROM records WHERE kind = ?1 AND name = ?2",
-            self.kind,
-            name.replace('\0', "")
-        );
+        let delete = sql!("DELETE FROM records WHERE kind = ?1 AND name = ?2", self.kind, name);
         Ok(self.store.database.write(vec![delete]).await?.is_some())
     }
 }

@@ -48,10 +48,11 @@ CREATE TABLE receipts (
 
 -- Settings, keys and the like. One that names an item is erased with it.
 CREATE TABLE records (
-  kind TEXT NOT NULL,
-  name TEXT NOT NULL,
-  item INTEGER,
-  data BLOB NOT NULL,
+  kind    TEXT NOT NULL,
+  name    TEXT NOT NULL,
+  item    INTEGER,
+  data    BLOB NOT NULL,
+  expires INTEGER, -- of a lease, whose data is its owner
   PRIMARY KEY (kind, name)
 );
 CREATE INDEX records_by_item ON records (item) WHERE item IS NOT NULL;

@@ -1,16 +1,22 @@
 //! The thin layer that the store's SQL is written over. Parameters are `?1`, `?2` and so on.
+//! What only one database can do goes in a comment: `/* PostgreSQL: FOR UPDATE */`.
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use tokio::sync::mpsc::{Receiver, Sender};
 
+use crate::ids::ItemKey;
 use crate::{Error, Result};
+
+/// Statements are sent to a database together until they come to this many bytes.
+pub const GROUP_BYTES: usize = 1 << 20;
 
 /// A parameter, or one column of a row.
 #[derive(Clone, Debug)]
 pub enum Cell {
     Null,
     Int(i64),
-    /// Never a user's free text, which may hold NUL. That goes in a blob.
+    /// A name. Free text goes in a blob.
     Text(String),
     Blob(Bytes),
 }
@@ -19,6 +25,34 @@ pub enum Cell {
 pub struct Statement {
     pub sql: &'static str,
     pub params: Vec<Cell>,
+}
+
+impl Statement {
+    /// About how many bytes it takes.
+    pub fn size(&self) -> usize {
+        let held = |cell: &Cell| match cell {
+            Cell::Null | Cell::Int(_) => 0,
+            Cell::Text(text) => text.len(),
+            Cell::Blob(bytes) => bytes.len(),
+        };
+        self.params.iter().map(|cell| size_of::<Cell>() + held(cell)).sum()
+    }
+}
+
+/// The rows that a write returned, or `None` if it changed nothing.
+pub type Written = Option<Vec<Row>>;
+
+/// The statements that copy one table.
+pub struct Table {
+    pub select: &'static str,
+    /// Gives a row unless the table is empty.
+    pub any: &'static str,
+    pub insert: &'static str,
+}
+
+pub enum Import {
+    Rows(Vec<Statement>),
+    Commit,
 }
 
 macro_rules! sql {
@@ -32,14 +66,21 @@ pub(crate) use sql;
 pub trait Database: Send + Sync {
     async fn query(&self, statement: Statement) -> Result<Vec<Row>>;
 
-    /// Runs the statements as one durable transaction, and gives the rows of the first. If the
-    /// first changes nothing, the rest are not run, and the answer is `None`.
-    async fn write(&self, statements: Vec<Statement>) -> Result<Option<Vec<Row>>>;
+    /// Runs the statements as one durable transaction. If the first changes nothing, the rest are
+    /// not run. One with `RETURNING` must be alone.
+    async fn write(&self, statements: Vec<Statement>) -> Result<Written>;
+
+    /// Tells other processes that an item has changed, where there is a way to.
+    fn announce(&self, _item: ItemKey) {}
 
     /// Clears what was deleted out of any log that still holds it.
     async fn scrub(&self) -> Result<()>;
 
-    async fn back_up(&self, to: &std::path::Path) -> Result<()>;
+    /// Sends an insert for each row of the tables, all as of one moment.
+    async fn export(&self, tables: &'static [Table], inserts: Sender<Statement>) -> Result<()>;
+
+    /// Adds rows in one transaction, which is undone if they end without a commit.
+    async fn import(&self, parts: Receiver<Import>) -> Result<()>;
 }
 
 /// Columns, which are taken from left to right.

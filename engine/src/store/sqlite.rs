@@ -11,10 +11,11 @@ use std::{io, iter};
 use async_trait::async_trait;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, ToSql, TransactionBehavior};
+use tokio::sync::mpsc::{Receiver, Sender};
 use tokio::sync::oneshot;
 
 use super::MIGRATIONS;
-use super::sql::{Cell, Database, Row, Statement};
+use super::sql::{Cell, Database, Import, Row, Statement, Table, Written};
 use crate::sync::lock;
 use crate::{Error, Result};
 
@@ -24,7 +25,6 @@ const LARGEST_GROUP: usize = 256;
 /// Marks a file as ours: "HOLD".
 const APPLICATION_ID: i32 = 0x484F_4C44;
 
-type Written = Option<Vec<Row>>;
 type Write = (Vec<Statement>, oneshot::Sender<Result<Written>>);
 
 pub struct Sqlite {
@@ -81,6 +81,17 @@ impl Sqlite {
         lock(&self.spare_readers).push(reader);
         rows
     }
+
+    /// Does long work off the runtime's threads. It is given the main connection.
+    async fn at_length<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Mutex<Connection>) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let main = self.main.clone();
+        let done = tokio::task::spawn_blocking(move || work(&main)).await;
+        done.map_err(|error| Error::store(error.to_string()))?
+            .map_err(|error| explain(&self.path, error))
+    }
 }
 
 #[async_trait]
@@ -102,42 +113,34 @@ impl Database for Sqlite {
     }
 
     async fn scrub(&self) -> Result<()> {
-        let (main, path) = (self.main.clone(), self.path.clone());
-        let checkpoint =
-            move || match lock(&main)
-                .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))
-            {
-                Ok(true) => Err(Error::store(
-                    "it is deleted, but a reader of the database keeps it in the log for now",
-                )),
-                done => done.map(drop).map_err(|error| explain(&path, error)),
-            };
-        tokio::task::spawn_blocking(checkpoint)
-            .await
-            .map_err(|error| Error::store(error.to_string()))?
+        let checkpoint = "PRAGMA wal_checkpoint(TRUNCATE)";
+        if self.at_length(|main| lock(main).query_row(checkpoint, [], |row| row.get(0))).await? {
+            let why = "it is deleted, but a reader of the database keeps it in the log for now";
+            return Err(Error::store(why));
+        }
+        Ok(())
     }
 
-    async fn back_up(&self, to: &Path) -> Result<()> {
-        let cannot = |why: &dyn std::fmt::Display| {
-            Error::store(format!("can't write the backup {}: {why}", to.display()))
-        };
-        if to.exists() {
-            return Err(Error::invalid(format!("{} is already there", to.display())));
-        }
-        // It takes its name only once it is whole.
-        let partial = std::path::absolute(to)
-            .map_err(|error| cannot(&error))?
-            .with_added_extension(format!("{}.partial", std::process::id()));
-        create_private(&partial).map_err(|error| cannot(&error))?;
-        let copied = connect(&self.path)
-            .and_then(|from| from.execute("VACUUM INTO ?1", [partial.to_string_lossy()]));
-        let in_place = || {
-            std::fs::File::open(&partial)?.sync_all().and_then(|()| std::fs::rename(&partial, to))
-        };
-        let done = copied
-            .map_err(|error| cannot(&error))
-            .and_then(|_| in_place().map_err(|error| cannot(&error)));
-        done.inspect_err(|_| drop(std::fs::remove_file(&partial)))
+    async fn export(&self, tables: &'static [Table], inserts: Sender<Statement>) -> Result<()> {
+        let file = self.writer.is_some().then(|| self.path.clone());
+        self.at_length(move |main| match file {
+            Some(path) => export(&mut connect(&path)?, tables, inserts),
+            None => export(&mut lock(main), tables, inserts),
+        })
+        .await
+    }
+
+    async fn import(&self, mut parts: Receiver<Import>) -> Result<()> {
+        self.at_length(move |main| {
+            let mut main = lock(main);
+            let transaction = main.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            while let Some(part) = parts.blocking_recv() {
+                let Import::Rows(inserts) = part else { return transaction.commit() };
+                inserts.iter().try_for_each(|insert| run(&transaction, insert).map(drop))?;
+            }
+            Ok(())
+        })
+        .await
     }
 }
 
@@ -184,7 +187,6 @@ fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
         super::check_format(format as usize, &path.display())
     };
     let is_current = format_of(connection)? == MIGRATIONS.len();
-    // A restored backup is not in this mode yet.
     // This takes a lock for which SQLite doesn't wait, and other processes may be starting too.
     let started = Instant::now();
     while let Err(error) = connection.pragma_update(None, "journal_mode", "WAL") {
@@ -266,19 +268,35 @@ fn commit<'a>(
         .inspect_err(|_| drop(control("ROLLBACK")))
 }
 
+fn export(
+    connection: &mut Connection,
+    tables: &[Table],
+    inserts: Sender<Statement>,
+) -> rusqlite::Result<()> {
+    let snapshot = connection.transaction()?;
+    for table in tables {
+        for params in snapshot.prepare(table.select)?.query_map([], |row| Ok(cells(row)))? {
+            let insert = Statement { sql: table.insert, params: params? };
+            let Ok(()) = inserts.blocking_send(insert) else { return Ok(()) };
+        }
+    }
+    Ok(())
+}
+
 fn run(connection: &Connection, statement: &Statement) -> rusqlite::Result<Vec<Row>> {
     let mut prepared = connection.prepare_cached(statement.sql)?;
-    let columns = prepared.column_count();
-    let cell = |value: ValueRef| match value {
+    let params = rusqlite::params_from_iter(&statement.params);
+    prepared.query_map(params, |row| Ok(Row::new(cells(row))))?.collect()
+}
+
+fn cells(row: &rusqlite::Row) -> Vec<Cell> {
+    let cell = |index| match row.get_ref_unwrap(index) {
         ValueRef::Integer(number) => Cell::Int(number),
         ValueRef::Text(text) => Cell::Text(String::from_utf8_lossy(text).into()),
         ValueRef::Blob(bytes) => bytes.to_vec().into(),
         ValueRef::Null | ValueRef::Real(_) => Cell::Null,
     };
-    let row = |row: &rusqlite::Row| {
-        Ok(Row::new((0..columns).map(|index| cell(row.get_ref_unwrap(index))).collect()))
-    };
-    prepared.query_map(rusqlite::params_from_iter(&statement.params), row)?.collect()
+    (0..row.as_ref().column_count()).map(cell).collect()
 }
 
 impl ToSql for Cell {

@@ -1,9 +1,11 @@
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use holdline_engine::*;
 use serde_json::Value;
 use tempfile::TempDir;
+
+pub use crate::database::Database;
 
 pub const START: Time = Time(1_893_456_000_000);
 pub const ITEM: &str = "t-1";
@@ -43,6 +45,7 @@ pub fn write(folder: &Path, files: &[(&str, &str)]) {
 /// A project whose tool `main` runs on the work item [`ITEM`].
 pub struct World {
     pub folder: TempDir,
+    pub database: Database,
     pub project: Project,
     pub options: Options,
     pub engine: Engine,
@@ -62,13 +65,14 @@ impl World {
         let project =
             Loader { functions: options.functions.clone(), ..loader() }.folder(&folder).unwrap();
         let options = Options { clock: Clock::fake(START), ..options };
-        let engine = Engine::new(Store::open(database(&folder)).await.unwrap(), options.clone());
-        Self { folder, project, options, engine }
+        let database = Database::new().await;
+        let engine = Engine::new(database.open().await, options.clone());
+        Self { folder, database, project, options, engine }
     }
 
     /// One that shares nothing with the first but the database and the clock.
     pub async fn another_engine(&self) -> Engine {
-        Engine::new(Store::open(database(&self.folder)).await.unwrap(), self.options.clone())
+        Engine::new(self.database.open().await, self.options.clone())
     }
 
     pub async fn restart(&mut self) {
@@ -77,12 +81,16 @@ impl World {
 
     /// Changes the database behind the engine's back, and says how many rows that changed.
     pub async fn tamper(&self, sql: &str) -> usize {
-        rusqlite::Connection::open(database(&self.folder)).unwrap().execute(sql, []).unwrap()
+        self.database.execute(sql).await
     }
 
     /// Changes the stored script, so that a replay differs as it might after an upgrade.
     pub async fn rewrite_revision(&mut self, from: &str, to: &str) {
-        let content = format!("CAST(replace(CAST(content AS TEXT), '{from}', '{to}') AS BLOB)");
+        let content = if self.database.is_postgres() {
+            format!("convert_to(replace(convert_from(content, 'UTF8'), '{from}', '{to}'), 'UTF8')")
+        } else {
+            format!("CAST(replace(CAST(content AS TEXT), '{from}', '{to}') AS BLOB)")
+        };
         self.tamper(&format!("UPDATE revisions SET content = {content}")).await;
         self.restart().await;
     }
@@ -147,10 +155,6 @@ impl World {
         });
         lines.collect()
     }
-}
-
-fn database(folder: &TempDir) -> PathBuf {
-    folder.path().join("state.db")
 }
 
 pub trait Outcome {
