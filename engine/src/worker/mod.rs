@@ -125,7 +125,11 @@ impl Worker {
             self.load().await?;
             self.item.iter_mut().for_each(|item| item.follow(current.as_ref()));
             let accepted = self.accept_batch().await?;
-            if let Some(committed) = self.decide_and_commit(slice, current.as_ref()).await? {
+            // A repeat's receipt is read after the item, so it may tell of what the item lacks.
+            let has_repeat = accepted.iter().any(|one| matches!(one, Ok(Awaited::Known(_))));
+            if (!has_repeat || self.is_up_to_date().await?)
+                && let Some(committed) = self.decide_and_commit(slice, current.as_ref()).await?
+            {
                 break (accepted, committed);
             }
             self.core.stats.add(Count::LostRaces, 1);
@@ -147,10 +151,15 @@ impl Worker {
         Ok(())
     }
 
+    async fn is_up_to_date(&mut self) -> Result<bool> {
+        let Some(item) = &self.item else { return Ok(false) };
+        let head = self.core.store.head(item.key).await?;
+        Ok(head.map_or(0, |(_, version)| version) == item.version)
+    }
+
     async fn load(&mut self) -> Result<()> {
-        let store = &self.core.store;
-        if let Some(item) = &self.item {
-            if store.head(item.key).await?.is_some_and(|(_, version)| version == item.version) {
+        if self.item.is_some() {
+            if self.is_up_to_date().await? {
                 return Ok(());
             }
             self.stepper.forget_uncommitted();
