@@ -1,6 +1,8 @@
 //! The store's current revision: the one that new work starts on, and that open steps follow.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use crate::engine::Core;
 use crate::ids::{Address, ItemKey};

@@ -51,7 +51,7 @@ pub(crate) struct Core {
     pub stats: Stats,
     pub signer: OnceCell<Signer>,
     /// The store's current revision, and when that was read.
-    pub current: Mutex<Option<(std::time::Instant, Option<Project>)>>,
+    pub current: Mutex<Option<(Instant, Option<Project>)>>,
 }
 
 impl Engine {

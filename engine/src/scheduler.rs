@@ -42,6 +42,7 @@ impl Engine {
             }
         };
         tokio::select! {
+            biased;
             never = self.dispatch() => never,
             never = follow_deploys => never,
         }

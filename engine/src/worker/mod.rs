@@ -106,6 +106,7 @@ impl Worker {
         let wake =
             self.waiters.deadlines().chain([Instant::now() + pause]).min().expect("there is one");
         tokio::select! {
+            biased;
             Some(letter) = self.mailbox.recv() => self.batch.push(letter),
             Some(request) = self.flights.next() => self.batch.push(Letter { request, caller: None }),
             () = sleep_until(wake) => {}
