@@ -4,6 +4,8 @@
 #   eval "$(scripts/postgres.sh start DIR)"     makes it if it isn't there, and prints `export` lines
 #   scripts/postgres.sh restart DIR [MODE]      MODE is pg_ctl's: fast, or immediate for a crash
 #   scripts/postgres.sh stop DIR [MODE]
+#
+# As root it runs as `nobody`, who must be able to reach DIR.
 set -euo pipefail
 
 usage='usage: scripts/postgres.sh start|stop|restart DIR [MODE]'

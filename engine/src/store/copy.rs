@@ -74,6 +74,9 @@ impl Store {
 
     /// Writes a consistent copy to a new SQLite file, while others go on using the database.
     pub async fn back_up(&self, to: &Path) -> Result<()> {
+        if super::as_url(to).is_some() {
+            return Err(Error::invalid("a backup goes to a file, and not to a URL"));
+        }
         if to.exists() {
             return Err(Error::invalid(format!("{} is already there", to.display())));
         }

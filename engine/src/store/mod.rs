@@ -102,7 +102,7 @@ impl Store {
     /// a `postgres://` URL, connects to that database and creates the tables if they aren't there.
     pub async fn open(path_or_url: impl AsRef<Path>) -> Result<Self> {
         let path = path_or_url.as_ref();
-        let Some(url) = path.to_str().filter(|text| text.contains("://")) else {
+        let Some(url) = as_url(path) else {
             return Ok(Self::on(sqlite::Sqlite::open(path)?));
         };
         let (listeners, offset): (listeners::Listeners, Offset) = Default::default();
@@ -316,6 +316,10 @@ impl Store {
             self.database.write(vec![sql!(update, now, until, limit)]).await?.unwrap_or_default();
         rows.iter_mut().map(|row| Ok(Address::of(ItemKey(row.take()?), row.take()?))).collect()
     }
+}
+
+fn as_url(path: &Path) -> Option<&str> {
+    path.to_str().filter(|text| text.contains("://"))
 }
 
 fn item_row(row: &mut Row) -> Result<ItemRow> {

@@ -1,6 +1,5 @@
 //! The engine's behaviour through its public interface, on a real database and a fake clock.
 
-mod database;
 mod definitions;
 mod forms;
 mod http_tools;

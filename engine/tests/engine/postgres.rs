@@ -6,7 +6,7 @@ use holdline_engine::*;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 
-use crate::database::{connect, postgres_url};
+use crate::support::database::{connect, postgres_url};
 use crate::support::*;
 
 const TWO_QUESTIONS: &str = "return [await ask('1'), await ask('2')]";

@@ -5,7 +5,10 @@ use holdline_engine::*;
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub use crate::database::Database;
+pub use database::Database;
+
+#[path = "database.rs"]
+pub mod database;
 
 pub const START: Time = Time(1_893_456_000_000);
 pub const ITEM: &str = "t-1";

@@ -22,13 +22,17 @@ pub const PATIENCE: Duration = Duration::from_secs(5);
 /// After a refusal, calls fail with it for this long rather than queue up to try.
 const RETRY_AFTER: Duration = Duration::from_millis(50);
 
-/// Every query is written for an index, and planned once, perhaps while its table is still empty.
+/// Commits are synced, and the server soon lets go of a node that has stopped. Every query is
+/// written for an index, and planned once, perhaps while its table is still empty.
 const SETTINGS: &str = "
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
     SET default_transaction_isolation = 'read committed';
     SET lock_timeout = '2s';
     SET statement_timeout = '30s';
     SET idle_in_transaction_session_timeout = '3s';
+    SET tcp_keepalives_idle = 10;
+    SET tcp_keepalives_interval = 2;
+    SET tcp_user_timeout = '10s';
     SET plan_cache_mode = force_generic_plan;
     SET enable_seqscan = off;
     SET enable_bitmapscan = off;

@@ -55,7 +55,8 @@ impl Postgres {
     async fn begin_long(&self, mode: &str) -> Result<Connection> {
         let connection = self.server.connect(None).await?;
         let begin = format!(
-            "BEGIN {mode}; SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0"
+            "BEGIN {mode}; SET LOCAL statement_timeout = 0; SET LOCAL tcp_user_timeout = 0;
+             SET LOCAL idle_in_transaction_session_timeout = 0"
         );
         self.server.heed(connection.client.batch_execute(&begin)).await?;
         Ok(connection)
