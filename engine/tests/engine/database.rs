@@ -42,6 +42,16 @@ impl Database {
         Store::open(&self.address).await.unwrap()
     }
 
+    /// The number that a query gives.
+    pub async fn measure(&self, sql: &str) -> i64 {
+        if self.is_postgres() {
+            connect(&self.address).await.query_one(sql, &[]).await.unwrap().get(0)
+        } else {
+            let database = rusqlite::Connection::open(&self.address).unwrap();
+            database.query_row(sql, [], |row| row.get(0)).unwrap()
+        }
+    }
+
     /// Says how many rows it changed.
     pub async fn execute(&self, sql: &str) -> usize {
         if self.is_postgres() {

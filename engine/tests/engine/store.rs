@@ -116,7 +116,7 @@ async fn a_copy_that_fails_at_either_end_leaves_nothing_behind() {
         };
         let failed = world.engine.store().copy_to(&copy).await.unwrap_err();
         assert_eq!(failed.kind, ErrorKind::Unavailable);
-        assert_eq!(database.execute("DELETE FROM items").await, 0);
+        assert_eq!(database.measure("SELECT count(*) FROM items").await, 0);
     }
 }
 
