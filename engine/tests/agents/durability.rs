@@ -81,9 +81,9 @@ async fn each_turn_of_a_run_stores_as_much_as_the_last() {
         for _ in 0..12 {
             world.reply("Then more.").await;
         }
-        sizes.push(world.measure(
+        sizes.push(world.database.measure(
             "SELECT sum(length(data)) + (SELECT sum(length(state)) FROM items) FROM entries",
-        ));
+        ).await);
     }
     let (early, late) = (sizes[1] - sizes[0], sizes[3] - sizes[2]);
     assert!(late < early * 105 / 100 && late < 12 * 1000, "{sizes:?}");

@@ -28,7 +28,10 @@ async fn an_inactive_item_is_closed_and_later_erased_whole() {
 
     world.advance(DAY).await;
     assert_eq!(world.engine.item(ITEM).await.unwrap_err().code, "unknown_item");
-    assert_eq!((world.measure("SELECT count(*) FROM entries"), model.count()), (0, 2));
+    assert_eq!(
+        (world.database.measure("SELECT count(*) FROM entries").await, model.count()),
+        (0, 2)
+    );
 }
 
 #[tokio::test]

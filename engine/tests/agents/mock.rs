@@ -225,10 +225,4 @@ impl World {
         });
         errors.next_back().unwrap()
     }
-
-    /// A number that a query of the database gives.
-    pub fn measure(&self, sql: &str) -> i64 {
-        let database = rusqlite::Connection::open(self.folder.path().join("state.db")).unwrap();
-        database.query_row(sql, [], |row| row.get(0)).unwrap()
-    }
 }
