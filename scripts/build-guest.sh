@@ -18,7 +18,7 @@ export CARGO_HOME=${CARGO_HOME:-$HOME/.cargo}
 
 if ! command -v "clang-$LLVM" >/dev/null || ! command -v "llvm-ar-$LLVM" >/dev/null; then
   apt-get update
-  apt-get install -y --no-install-recommends "clang-$LLVM" "llvm-$LLVM"
+  apt-get install -y --no-install-recommends "clang-$LLVM" "llvm-$LLVM" patch
 fi
 [ -x "$toolchain/bin/rustc" ] ||
   micromamba create -y -q -p "$toolchain" -c conda-forge "rust=$RUST" "rust-std-wasm32-unknown-unknown=$RUST"
@@ -34,8 +34,9 @@ for dir in "$CARGO_HOME"/registry/src/*; do flags+=("--remap-path-prefix=$dir=/r
 flags+=(-Clink-arg=--stack-first -Clink-arg=-zstack-size=1048576)
 CARGO_ENCODED_RUSTFLAGS=$(IFS=$'\x1f'; echo "${flags[*]}")
 export CARGO_ENCODED_RUSTFLAGS
-export CC_wasm32_unknown_unknown=clang-$LLVM AR_wasm32_unknown_unknown=llvm-ar-$LLVM
-export CFLAGS_wasm32_unknown_unknown="-mbulk-memory -mnontrapping-fptoint -msign-ext"
+export GUEST_CLANG=clang-$LLVM CC_wasm32_unknown_unknown=$crate/cc.sh AR_wasm32_unknown_unknown=llvm-ar-$LLVM
+# Naming the patch makes cargo compile QuickJS again when it changes.
+export CFLAGS_wasm32_unknown_unknown="-mbulk-memory -mnontrapping-fptoint -msign-ext -DPATCH=$(cksum <quickjs.patch | cut -d" " -f1)"
 
 options=(--release --locked --target wasm32-unknown-unknown --target-dir "$target")
 cargo build "${options[@]}"

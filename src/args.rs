@@ -107,6 +107,11 @@ pub enum Command {
         /// Where
         file: PathBuf,
     },
+    /// Copy the whole store, waiting runs included, into an empty one. Stop the servers first
+    Copy {
+        /// A postgres:// URL, or a path
+        to: PathBuf,
+    },
 }
 
 #[derive(Subcommand)]

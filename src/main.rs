@@ -60,6 +60,7 @@ fn run(Args { shared, command }: Args) -> anyhow::Result<Exit> {
         Command::Deploy => runtime.block_on(serve::deploy(&shared)),
         Command::Keys { command } => runtime.block_on(serve::keys(&shared, command)),
         Command::Backup { file } => runtime.block_on(serve::backup(&shared, &file)),
+        Command::Copy { to } => runtime.block_on(serve::copy(&shared, &to)),
         Command::Init { folder } => author::init(&shared, folder),
         Command::Check => runtime.block_on(author::check(&shared)),
         Command::Types => author::types(&shared),

@@ -1,8 +1,9 @@
-//! `serve`, and the commands that look after a served store: `deploy`, `keys` and `backup`.
+//! `serve`, and the commands that look after a served store: `deploy`, `keys`, `backup` and `copy`.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use holdline_engine::Store;
 use holdline_engine::testing::Suite;
 use holdline_server::{Config, Keys, Postbox, Server, StartError};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -144,11 +145,25 @@ pub async fn keys(shared: &Shared, command: Option<KeysCommand>) -> Result<Exit>
     Ok(Exit::Fine)
 }
 
-pub async fn backup(shared: &Shared, to: &Path) -> Result<Exit> {
+async fn existing_store(shared: &Shared) -> Result<Store> {
     if !shared.has_database() {
         bail!("there is no database at {}", shared.database().display());
     }
-    shared.engine().await?.store().back_up(to).await?;
+    Ok(Store::open(shared.database()).await?)
+}
+
+pub async fn copy(shared: &Shared, to: &Path) -> Result<Exit> {
+    existing_store(shared).await?.copy_to(&Store::open(to).await?).await?;
+    if shared.json {
+        output::json(&json!({ "copied": true }))
+    } else {
+        out("Copied. Serve only the new store from now on, or both would resume the same runs.")
+    }
+    Ok(Exit::Fine)
+}
+
+pub async fn backup(shared: &Shared, to: &Path) -> Result<Exit> {
+    existing_store(shared).await?.back_up(to).await?;
     if shared.json {
         output::json(&json!({ "backup": to }))
     } else {

@@ -14,7 +14,7 @@ use crate::program::{Shelf, StandIns};
 use crate::scheduler::Alarm;
 use crate::stats::{Count, Stats};
 use crate::tokens::Signer;
-use crate::worker::{Caller, Request, Target, Workers};
+use crate::worker::{Caller, Recent, Request, Target, Workers};
 use crate::{
     Clock, Error, Functions, On, Project, Reply, Result, Resume, Secrets, Start, Store, Update,
 };
@@ -47,6 +47,7 @@ pub(crate) struct Core {
     pub stand_ins: Option<Arc<dyn StandIns>>,
     pub workers: Workers,
     pub shelf: Shelf,
+    pub recent: Recent,
     pub alarm: Alarm,
     pub stats: Stats,
     pub signer: OnceCell<Signer>,
@@ -72,7 +73,7 @@ impl Engine {
     ) -> Self {
         let Options { clock, functions, secrets, mailer, resume } = options;
         let outside = Outside::new(functions, secrets, mailer);
-        let (workers, shelf, alarm, stats, signer, current) = Default::default();
+        let (workers, shelf, recent, alarm, stats, signer, current) = Default::default();
         Self(Arc::new(Core {
             clock: clock.with(&store.offset),
             store,
@@ -81,6 +82,7 @@ impl Engine {
             stand_ins,
             workers,
             shelf,
+            recent,
             alarm,
             stats,
             signer,

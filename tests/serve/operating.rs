@@ -68,6 +68,8 @@ async fn a_backup_made_while_serving_resumes_its_runs() {
         server.folder.json(&["reply", "t", "a", "--db", "copy.db"])["messages"][0]["body"],
         "q1"
     );
+    server.folder.run(&["copy", "moved.db"]).says(0, &["Copied"]);
+    assert_eq!(server.folder.json(&["reply", "t", "a", "--db", "moved.db"])["answered"], true);
     assert!(server.get("/metrics").await.text.contains("holdline_commits_total 1\n"));
 }
 

@@ -234,6 +234,10 @@ impl Item {
         visible(self.name.clone())
     }
 
+    pub fn stored_size(&self) -> usize {
+        self.stored.len()
+    }
+
     pub fn set_time(&mut self, now: Millis) {
         self.now = self.now.max(now);
     }

@@ -8,6 +8,7 @@
 mod flights;
 mod lease;
 mod pool;
+mod recent;
 mod requests;
 mod stepper;
 mod waiters;
@@ -19,6 +20,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
 
 pub(crate) use pool::Workers;
+pub(crate) use recent::Recent;
 pub(crate) use requests::{Edit, Request, Target, position_of};
 pub(crate) use waiters::Caller;
 
@@ -76,13 +78,18 @@ impl Worker {
     }
 
     async fn run(mut self) {
+        self.item = self.core.recent.take(&self.address);
+        let mut is_first = true;
         loop {
-            if let Err(error) = self.round().await {
+            if let Err(error) = self.round(std::mem::take(&mut is_first)).await {
                 self.give_up(error);
             }
             let is_idle = !self.has_steps() && self.flights.is_empty() && self.waiters.is_empty();
             if is_idle && self.core.workers.retire(&self.address, &mut self.mailbox) {
-                return;
+                return self
+                    .item
+                    .into_iter()
+                    .for_each(|item| self.core.recent.keep(self.address.clone(), item));
             }
             if !is_idle && !self.has_steps() {
                 self.wait_for_news().await;
@@ -113,30 +120,27 @@ impl Worker {
         }
     }
 
-    async fn round(&mut self) -> Result<()> {
+    async fn round(&mut self, is_first: bool) -> Result<()> {
         while self.batch.len() < LARGEST_BATCH {
             let landed = || self.flights.try_next().map(|request| Letter { request, caller: None });
             let Some(letter) = self.mailbox.try_recv().ok().or_else(landed) else { break };
             self.batch.push(letter);
         }
-        // After a lost race the requests are committed at once, with a lease, so that work isn't lost again.
+        let mut is_guess = is_first && self.has_guess() && self.core.recent.may_guess();
         let mut slice = SLICE;
         let (accepted, committed) = loop {
-            let current = self.core.current().await?;
-            self.load().await?;
-            self.item.iter_mut().for_each(|item| item.follow(current.as_ref()));
-            let accepted = self.accept_batch().await?;
-            // A repeat's receipt is read after the item, so it may tell of what the item lacks.
-            let has_repeat = accepted.iter().any(|one| matches!(one, Ok(Awaited::Known(_))));
-            if (!has_repeat || self.is_up_to_date().await?)
-                && let Some(committed) = self.decide_and_commit(slice, current.as_ref()).await?
-            {
-                break (accepted, committed);
+            match self.attempt(slice, is_guess).await {
+                Ok(Some(done)) => break done,
+                _ if std::mem::take(&mut is_guess) => self.core.recent.guessed_wrong(),
+                Err(error) => return Err(error),
+                // The requests are now committed at once, with a lease, so that work isn't lost again.
+                Ok(None) => {
+                    self.core.stats.add(Count::LostRaces, 1);
+                    slice = Duration::ZERO;
+                }
             }
-            self.core.stats.add(Count::LostRaces, 1);
             self.item = None;
             self.stepper.forget_uncommitted();
-            slice = Duration::ZERO;
         };
 
         for (letter, accepted) in self.batch.drain(..).zip(accepted) {
@@ -150,6 +154,43 @@ impl Worker {
         self.waiters.answer(&self.core, item, &committed).await;
         self.flights.launch(&self.core, committed.launches);
         Ok(())
+    }
+
+    /// Whether it is likely that the item is as this process left it, or that a new one isn't there.
+    fn has_guess(&self) -> bool {
+        self.item.is_some()
+            || matches!(
+                self.batch[..],
+                [Letter { request: Request::Start { target: Target::New, .. }, .. }]
+            )
+    }
+
+    /// What came of each request, and of the commit. `None` if the item is not as it was taken to be.
+    async fn attempt(
+        &mut self,
+        slice: Duration,
+        is_guess: bool,
+    ) -> Result<Option<(Vec<Result<Awaited>>, Committed)>> {
+        let current = self.core.current().await?;
+        if !is_guess {
+            self.load().await?;
+        }
+        self.item.iter_mut().for_each(|item| item.follow(current.as_ref()));
+        let accepted = self.accept_batch().await?;
+        // A request with a ticket is proved by its commit. A repeat's receipt is read after the
+        // item, so it may tell of what the item lacks.
+        let is_doubtful = |one: &Result<Awaited>| match one {
+            Ok(Awaited::Ticket(_)) => false,
+            Ok(Awaited::Known(_)) => true,
+            _ => is_guess,
+        };
+        if accepted.iter().any(is_doubtful) && !self.is_up_to_date().await? {
+            return Ok(None);
+        }
+        Ok(self
+            .decide_and_commit(slice, current.as_ref())
+            .await?
+            .map(|committed| (accepted, committed)))
     }
 
     async fn is_up_to_date(&mut self) -> Result<bool> {

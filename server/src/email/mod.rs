@@ -18,6 +18,7 @@ use crate::App;
 use crate::http::{Json, Patient, Problem, RawBody};
 
 const POLL: Duration = Duration::from_secs(3);
+const LEASE: Duration = Duration::from_secs(10);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 
 pub async fn post(
@@ -33,10 +34,10 @@ pub async fn post(
 
 /// Takes in the mail of the current revision's mailbox, if it has one.
 pub async fn poll(app: App) {
-    let mut pause = Duration::ZERO;
+    let (node, mut pause) = (crate::keys::new_secret(""), Duration::ZERO);
     loop {
         tokio::time::sleep(pause).await;
-        pause = match fetch(&app).await {
+        pause = match fetch(&app, &node).await {
             Ok(()) => POLL,
             Err(why) => {
                 tracing::warn!(why, "can't read the mailbox");
@@ -46,11 +47,15 @@ pub async fn poll(app: App) {
     }
 }
 
-async fn fetch(app: &App) -> Result<(), String> {
+async fn fetch(app: &App, node: &str) -> Result<(), String> {
     let Some(project) = app.engine.current().await.map_err(|error| error.message)? else {
         return Ok(());
     };
     let Some(url) = project.email().and_then(|email| email.imap.as_ref()) else { return Ok(()) };
+    // One node reads it at a time. If two ever overlap, each mail is still stored once.
+    if !app.engine.store().lease("imap", node, LEASE).await.map_err(|error| error.message)? {
+        return Ok(());
+    }
     let url = Secrets::default().expand(url).map_err(|failure| failure.message)?;
     let mailbox = Mailbox::new(&url).map_err(|error| error.to_string())?;
     let largest = crate::http::largest_body(Some(&project)) as u64;
