@@ -66,6 +66,8 @@ pub enum Command {
     Test(TestArgs),
     /// Serve the API, the hosted chat and the console, and keep time
     Serve(ServeArgs),
+    /// Serve the project's tools to an MCP client on standard input and output, and keep time
+    Mcp(crate::mcp::McpArgs),
     /// List runs, newest first
     List(ListArgs),
     /// Show the timeline of a work item or a run

@@ -4,6 +4,7 @@ mod args;
 mod author;
 mod chat;
 mod inspect;
+mod mcp;
 mod output;
 mod serve;
 mod test;
@@ -57,6 +58,7 @@ fn run(Args { shared, command }: Args) -> anyhow::Result<Exit> {
         Command::Retry { id, accept } => runtime.block_on(chat::retry(&shared, &id, accept)),
         Command::Test(args) => test::test(&shared, args),
         Command::Serve(args) => runtime.block_on(serve::serve(&shared, args)),
+        Command::Mcp(args) => mcp::serve(runtime, &shared, args),
         Command::Deploy => runtime.block_on(serve::deploy(&shared)),
         Command::Keys { command } => runtime.block_on(serve::keys(&shared, command)),
         Command::Backup { file } => runtime.block_on(serve::backup(&shared, &file)),

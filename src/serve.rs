@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use holdline_engine::Sources;
 use holdline_engine::testing::Suite;
 use holdline_server::{Config, Keys, Server, StartError};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -23,29 +24,11 @@ pub async fn serve(shared: &Shared, args: ServeArgs) -> Result<Exit> {
     // Each open event stream takes a file descriptor.
     let files = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).ok();
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-
-    let folder = shared.is_project().then(|| shared.project.clone());
-    if folder.is_none() && !shared.has_database() {
-        bail!(
-            "{} has no tools folder or holdline.yaml; `holdline init` makes a project",
-            shared.project.display()
-        );
-    }
+    let stop = stop_signal()?;
     let listener =
         listen(&args.listen).await.with_context(|| format!("can't listen on {}", args.listen))?;
     let address = listener.local_addr()?;
-    let config = Config {
-        engine: shared.engine().await?,
-        folder,
-        loader: shared.loader(),
-        api_key: std::env::var("HOLDLINE_API_KEY").ok(),
-    };
-    let server = match Server::new(config).await {
-        Err(StartError::Engine(error)) => return Err(error.into()),
-        server => server?,
-    };
+    let server = server(shared).await?;
     let key = server.first_key().await?;
     if shared.json {
         output::json(&json!({ "url": format!("http://{address}"), "key": key }));
@@ -55,14 +38,39 @@ pub async fn serve(shared: &Shared, args: ServeArgs) -> Result<Exit> {
             out(format!("Your admin key, which is shown only this once: {}", styled(BOLD, key)))
         });
     }
-    let stop = async {
+    server.serve(listener, stop).await;
+    Ok(Exit::Fine)
+}
+
+pub async fn server(shared: &Shared) -> Result<Server> {
+    let folder = shared.is_project().then(|| shared.project.clone());
+    if folder.is_none() && !shared.has_database() {
+        bail!(
+            "{} has no tools folder or holdline.yaml; `holdline init` makes a project",
+            shared.project.display()
+        );
+    }
+    let config = Config {
+        engine: shared.engine().await?,
+        folder,
+        loader: shared.loader(),
+        api_key: std::env::var("HOLDLINE_API_KEY").ok(),
+    };
+    match Server::new(config).await {
+        Err(StartError::Engine(error)) => Err(error.into()),
+        server => Ok(server?),
+    }
+}
+
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
         }
-    };
-    server.serve(listener, stop).await;
-    Ok(Exit::Fine)
+    })
 }
 
 async fn listen(address: &str) -> Result<tokio::net::TcpListener> {
@@ -75,7 +83,7 @@ async fn listen(address: &str) -> Result<tokio::net::TcpListener> {
 }
 
 /// Only our own events are logged. A library's might hold what people wrote.
-fn start_logging(level: LevelFilter) {
+pub fn start_logging(level: LevelFilter) {
     let lines = tracing_subscriber::fmt::layer()
         .json()
         .flatten_event(true)
@@ -95,7 +103,8 @@ pub async fn deploy(shared: &Shared) -> Result<Exit> {
         );
     }
     let suite = Suite::check(&shared.loader(), &shared.project).await??;
-    shared.engine().await?.deploy(suite.project()).await?;
+    let sources = Sources::read(&shared.project)?;
+    holdline_server::deploy(&shared.engine().await?, suite.project(), &sources).await?;
     let revision = suite.project().revision();
     if shared.json {
         output::json(&json!({ "revision": revision }))

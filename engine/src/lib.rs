@@ -61,7 +61,9 @@ pub use project::{
     AiMessaging, Channel, ConversationSettings, EmailSettings, Field, Fields, Limits, Loader,
     Manifest,
 };
-pub use project::{Problem, Problems, Project, Tool, Watch, read_text};
+pub use project::{
+    Definition, Problem, Problems, Project, Sources, Tool, ToolText, Watch, read_text,
+};
 pub use queries::RunFilter;
 pub use requests::{Envelope, File, On, Patience, Reply, Start};
 pub use store::{Records, Store};

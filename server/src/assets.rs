@@ -12,10 +12,11 @@ macro_rules! assets {
     };
 }
 
-const ASSETS: [(&str, &str, &str); 5] = assets! {
+const ASSETS: [(&str, &str, &str); 6] = assets! {
     "style.css": "text/css",
     "icon.svg": "image/svg+xml",
     "page.js": "text/javascript",
+    "editor.js": "text/javascript",
     "chat.js": "text/javascript",
     "console.js": "text/javascript"
 };

@@ -2,21 +2,23 @@
 
 use std::time::{Duration, Instant};
 
-use holdline_engine::{Project, Watch};
+use holdline_engine::{Project, Sources, Watch};
 
-use crate::{App, StartError};
+use crate::builder::disk;
+use crate::{App, StartError, builder::blocking};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// An editor may save several files in a row.
 const SETTLE: Duration = Duration::from_millis(50);
 
 /// Reads the folder and deploys it. A broken one leaves the last good revision in place.
-pub async fn deploy(app: &App) -> Result<Project, StartError> {
+async fn deploy(app: &App) -> Result<Project, StartError> {
     let (loader, folder) = (app.loader.clone(), app.folder.clone().unwrap_or_default());
+    // Held to the end, so that this neither reads half a save nor deploys over a later one.
+    // A folder that can't be locked can't be saved to either.
+    let _lock = disk::Lock::take(&folder).await.ok();
     let checked = async {
-        let project = tokio::task::spawn_blocking(move || loader.folder(folder))
-            .await
-            .expect("loading doesn't panic")?;
+        let project = blocking(move || loader.folder(folder)).await?;
         let is_new = app
             .engine
             .current()
@@ -55,6 +57,7 @@ pub async fn deploy_first(app: &App) -> Result<Option<Watch>, StartError> {
 pub async fn follow(app: App, watch: Option<Watch>) {
     let Some(mut watch) = watch else { return };
     let (mut is_owed, mut pause) = (false, LOOK_EVERY);
+    let mut is_shared = false;
     loop {
         tokio::time::sleep(pause).await;
         let began = Instant::now();
@@ -65,6 +68,22 @@ pub async fn follow(app: App, watch: Option<Watch>) {
             tokio::time::sleep(SETTLE).await;
             let deployed = deploy(&app).await.inspect(|project| watch.include(project));
             is_owed = matches!(deployed, Err(StartError::Engine(_)));
+            is_shared = false;
         }
+        is_shared = is_shared || share_sources(&app).await.is_ok();
+    }
+}
+
+/// For the nodes on this store that have no folder. It is no part of starting, which it would slow.
+async fn share_sources(app: &App) -> holdline_engine::Result<()> {
+    let (loader, folder) = (app.loader.clone(), app.folder.clone().unwrap_or_default());
+    let _lock = disk::Lock::take(&folder).await.ok();
+    let read = move || {
+        let sources = Sources::read(&folder).ok()?;
+        Some((loader.sources(&sources).ok()?, sources))
+    };
+    match blocking(read).await {
+        Some((project, sources)) => app.engine.keep_sources(&project, &sources).await,
+        None => Ok(()),
     }
 }

@@ -3,12 +3,14 @@
 
 mod api;
 mod assets;
+mod builder;
 mod chat;
 mod console;
 mod folder;
 mod forms;
 mod http;
 mod keys;
+mod mcp;
 mod metrics;
 mod sessions;
 
@@ -22,6 +24,7 @@ use holdline_engine::{Engine, Error, ErrorKind, Loader, Problems, Project, Resul
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+pub use builder::deploy;
 pub use keys::{Key, Keys, Scope};
 
 use http::Problem;
@@ -144,6 +147,7 @@ fn router(app: &App) -> Router {
         .merge(api::routes())
         .merge(assets::routes())
         .merge(chat::routes())
+        .merge(mcp::routes(app))
         .merge(console::routes());
     routes
         .fallback(Problem::no_such_path())

@@ -1,6 +1,7 @@
 //! `holdline serve`, as its clients see it.
 
 mod api;
+mod builder;
 mod chat;
 mod operating;
 mod safety;

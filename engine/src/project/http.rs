@@ -117,6 +117,27 @@ impl HttpRequest {
         }
     }
 
+    /// Each secret anywhere in the request, with its [`Self::host`].
+    pub fn secret_routes(&self) -> Vec<(String, String)> {
+        let mut routes = Vec::new();
+        fill(&serde_json::to_string(self).expect("plain fields"), |placeholder| {
+            if let Placeholder::Secret(name) = placeholder {
+                routes.push((name.into(), self.host()));
+            }
+            String::new()
+        });
+        routes
+    }
+
+    /// The URL before its path, and any `Host` header, by which a shared address picks its site.
+    fn host(&self) -> String {
+        static BEFORE_PATH: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"^(?:[^/?#]*:/+)?[^/?#]*").unwrap());
+        let start = BEFORE_PATH.find(&self.url).map_or("", |found| found.as_str());
+        let sites = self.headers.iter().filter(|(name, _)| name.eq_ignore_ascii_case("host"));
+        sites.fold(start.into(), |host, (_, site)| format!("{host} as {site}"))
+    }
+
     fn check_url(&self) -> Result<(), &'static str> {
         let origin = |input: &str| {
             let mut secret = if self.url.starts_with("${") { "https://base" } else { "1" };

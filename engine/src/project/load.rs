@@ -10,7 +10,8 @@ use serde::de::DeserializeOwned;
 
 use super::document::{Document, Place, read_text};
 use super::settings::{Settings, check_send_tools};
-use super::{Content, Manifest, Problems, Project, Tool};
+use super::sources::{Disk, Files};
+use super::{Content, Manifest, Problems, Project, Sources, Tool};
 use crate::Functions;
 use crate::suggest::hint;
 
@@ -32,9 +33,16 @@ impl Loader {
         problems.or(project)
     }
 
+    /// As [`Self::folder`], for files in memory.
+    pub fn sources(&self, sources: &Sources) -> Result<Project, Problems> {
+        let mut reading = Reading::new(self, sources);
+        reading.root(&Folder::root(Sources::ROOT.into()), None);
+        reading.problems.or(Project::new(reading.content))
+    }
+
     /// As much of a project as could be understood, for finding further faults in it.
     pub(crate) fn folder_despite_faults(&self, folder: &Path) -> (Project, Problems) {
-        let mut reading = Reading::new(self);
+        let mut reading = Reading::new(self, &Disk);
         match folder.canonicalize().and_then(|path| fs::read_dir(&path).and(Ok(path))) {
             Ok(path) => reading.root(&Folder::root(path), None),
             Err(error) => reading.problems.add(
@@ -54,7 +62,7 @@ impl Loader {
     /// Reads one script, with the manifest beside it if there is one. A script in a project's
     /// `tools` folder brings that project. Gives the tool's name too.
     pub fn file(&self, file: impl AsRef<Path>) -> Result<(Project, String), Problems> {
-        let (file, mut reading) = (file.as_ref(), Reading::new(self));
+        let (file, mut reading) = (file.as_ref(), Reading::new(self, &Disk));
         let path = match std::path::absolute(file).and_then(|path| read_text(&path).and(Ok(path))) {
             Ok(path) => path,
             Err(error) => {
@@ -121,6 +129,7 @@ type Names = BTreeMap<String, String>;
 
 struct Reading<'a> {
     loader: &'a Loader,
+    files: &'a dyn Files,
     content: Content,
     problems: Problems,
     /// What each folder exports, or `None` while it is still being read.
@@ -128,9 +137,9 @@ struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    fn new(loader: &'a Loader) -> Self {
+    fn new(loader: &'a Loader, files: &'a dyn Files) -> Self {
         let content = Content { runtime: loader.runtime, ..Content::default() };
-        Self { loader, content, problems: Problems::default(), exports: HashMap::new() }
+        Self { loader, files, content, problems: Problems::default(), exports: HashMap::new() }
     }
 
     /// With `only`, the folder is not a project, and just those files count.
@@ -158,14 +167,14 @@ impl<'a> Reading<'a> {
     }
 
     fn settings(&mut self, folder: &Folder) -> (Document, Settings) {
-        if folder.path.join("holdline.yml").exists() {
+        if self.files.has(&folder.path.join("holdline.yml")) {
             self.problems.add(
                 &format!("{}holdline.yml", folder.shown),
                 None,
                 "rename this file to holdline.yaml",
             );
         }
-        if folder.path.join(SETTINGS_FILE).exists() {
+        if self.files.has(&folder.path.join(SETTINGS_FILE)) {
             self.yaml(folder, SETTINGS_FILE)
         } else {
             Default::default()
@@ -180,7 +189,7 @@ impl<'a> Reading<'a> {
                 format!("can't read this file: {error}"),
             )
         };
-        read_text(&folder.path.join(file)).map_err(unreadable).ok()
+        self.files.text(&folder.path.join(file)).map_err(unreadable).ok()
     }
 
     fn yaml<T: DeserializeOwned + Default>(
@@ -197,7 +206,7 @@ impl<'a> Reading<'a> {
 
     fn tool_files(&mut self, folder: &Folder) -> BTreeMap<String, ToolFiles> {
         let mut tools = BTreeMap::<String, ToolFiles>::new();
-        let files = file_names(&folder.path.join("tools")).unwrap_or_else(|error| {
+        let files = self.files.names(&folder.path.join("tools")).unwrap_or_else(|error| {
             self.problems.add(
                 &format!("{}tools", folder.shown),
                 None,
@@ -269,10 +278,9 @@ impl<'a> Reading<'a> {
     }
 
     fn import(&mut self, importer: &Folder, from: &str) -> Result<Names, String> {
-        let path = importer
-            .path
-            .join(from)
-            .canonicalize()
+        let path = self
+            .files
+            .resolve(&importer.path.join(from))
             .map_err(|error| format!("can't import from {from}: {error}"))?;
         if let Some(seen) = self.exports.get(&path) {
             return seen.clone().ok_or_else(|| format!("importing from {from} makes a cycle"));
@@ -385,9 +393,9 @@ fn check_manifest(
     }
 }
 
-const TOOL_NAME_RULE: &str = "a tool's name is up to 64 letters, digits, `_` and `-`, and doesn't start with add_message_to_";
+pub(super) const TOOL_NAME_RULE: &str = "a tool's name is up to 64 letters, digits, `_` and `-`, and doesn't start with add_message_to_";
 
-fn is_tool_name(name: &str) -> bool {
+pub(super) fn is_tool_name(name: &str) -> bool {
     let allowed = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
     (1..=64).contains(&name.chars().count())
         && name.chars().all(allowed)

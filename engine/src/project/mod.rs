@@ -1,5 +1,6 @@
 //! Definitions: a folder of tools and settings, read into one immutable revision.
 
+mod definition;
 pub(crate) mod document;
 mod fields;
 pub(crate) mod http;
@@ -8,13 +9,15 @@ mod load;
 mod problems;
 pub(crate) mod schema;
 pub(crate) mod settings;
+mod sources;
 pub(crate) mod steps;
 mod tool;
 mod types;
 mod watch;
 mod yaml;
+mod yaml_writer;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
@@ -22,6 +25,7 @@ use holdline_runtime_js::{OpenError, Runtime};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+pub use definition::{Definition, ToolText};
 pub use document::read_text;
 pub use fields::{Field, Fields};
 pub(crate) use http::HttpRequest;
@@ -31,6 +35,7 @@ pub(crate) use load::file_names;
 pub use problems::{Problem, Problems};
 use settings::Settings;
 pub use settings::{AiMessaging, Channel, ConversationSettings, EmailSettings};
+pub use sources::Sources;
 pub(crate) use tool::Kind;
 pub use tool::{Manifest, Tool};
 pub use watch::Watch;
@@ -172,6 +177,17 @@ impl Project {
 
     pub(crate) fn limits_of(&self, tool: &Tool) -> Limits {
         tool.manifest.limits.within(self.limits())
+    }
+
+    /// The sandbox for scripts whose manifests name none.
+    pub fn runtime(&self) -> Runtime {
+        self.content.runtime
+    }
+
+    /// Each secret that an HTTP tool sends, with the host that it goes to, as that is written.
+    pub fn secret_routes(&self) -> BTreeSet<(String, String)> {
+        let requests = self.all_tools().filter_map(|tool| tool.manifest.http.as_ref());
+        requests.flat_map(HttpRequest::secret_routes).collect()
     }
 
     /// The sandbox that a tool's script runs in.

@@ -77,7 +77,6 @@ pub(crate) fn normalize(
         }
         return;
     };
-    let among = |list: &str, key: &str| list.split(' ').any(|keyword| keyword == key);
     for (key, value) in keywords.iter_mut() {
         let place = place.at(key);
         match value {
@@ -106,6 +105,29 @@ pub(crate) fn normalize(
             ("type".into(), "string".into()),
             ("format".into(), CONVERSATION_FORMAT.into()),
         ]);
+    }
+}
+
+fn among(list: &str, key: &str) -> bool {
+    list.split(' ').any(|keyword| keyword == key)
+}
+
+/// Spells the format `conversation` as it is stored, and leaves the rest as it was written.
+pub(crate) fn store_formats(schema: &mut Value) {
+    for (key, value) in schema.as_object_mut().into_iter().flatten() {
+        match value {
+            Value::String(format) if key == "format" && format == "conversation" => {
+                *format = CONVERSATION_FORMAT.into();
+            }
+            Value::Array(list) if among(SCHEMA_LIST, key) => {
+                list.iter_mut().for_each(store_formats)
+            }
+            Value::Object(map) if among(SCHEMA_MAP, key) => {
+                map.values_mut().for_each(store_formats)
+            }
+            inner if among(ONE_SCHEMA, key) => store_formats(inner),
+            _ => {}
+        }
     }
 }
 

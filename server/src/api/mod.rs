@@ -12,8 +12,6 @@ use holdline_engine::{Status, Update};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use tools::run_tests;
-
 use crate::App;
 use crate::http::{Json, Problem};
 use openapi::Api;
@@ -23,6 +21,9 @@ type Answer<T> = Result<Json<T>, Problem>;
 pub fn routes() -> Router<App> {
     let mut api = Api::default();
     api.get("/v1/tools", "List the project's tools", tools::list);
+    api.get("/v1/tools/{name}", "Read a tool, with its code and tests", tools::read);
+    api.put("/v1/tools/{name}", "Check, save and deploy a tool", tools::save);
+    api.delete("/v1/tools/{name}", "Delete a tool that nothing uses", tools::delete);
     api.post("/v1/tools/{name}/runs", "Run a tool with no work item", runs::start_alone);
     api.post("/v1/tools/{name}/tests/run", "Run a tool's tests", tools::test);
 

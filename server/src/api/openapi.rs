@@ -153,7 +153,7 @@ macro_rules! methods {
 }
 
 impl Api {
-    methods!(get GET, post POST, patch PATCH, delete DELETE);
+    methods!(get GET, post POST, put PUT, patch PATCH, delete DELETE);
 
     pub fn into_router(self) -> Router<App> {
         let Self { router, entries } = self;

@@ -1,17 +1,20 @@
-//! The project's tools, and their tests.
+//! The project's tools, and the Builder API.
 
-use axum::extract::State;
-use axum::http::StatusCode;
-use holdline_engine::testing::{Suite, TestResult};
-use holdline_engine::{Fields, Page};
+use axum::extract::{FromRequestParts, State};
+use axum::http::header::{ETAG, IF_MATCH, IF_NONE_MATCH};
+use axum::http::request::Parts;
+use axum::http::{HeaderName, StatusCode};
+use axum::response::{IntoResponse, Response};
+use holdline_engine::{Definition, Fields, Page, ToolText};
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
-use tokio::sync::Semaphore;
+use serde_json::{Value, json};
 
 use super::Answer;
+use super::openapi::{Operation, Part};
 use crate::App;
-use crate::http::{Admin, Json, Path, Problem};
+use crate::builder::{self, Expected, TestReport};
+use crate::http::{Admin, Body, Json, Path, Problem};
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -35,11 +38,32 @@ pub async fn list(State(app): State<App>) -> Answer<Page<ToolSummary>> {
     Ok(Json::ok(Page { data: tools.collect(), next: None }))
 }
 
-#[derive(Serialize, JsonSchema)]
-pub struct TestReport {
-    pub passed: usize,
-    pub failed: usize,
-    pub tests: Vec<TestResult>,
+pub async fn read(
+    _: Admin,
+    State(app): State<App>,
+    Path(name): Path<String>,
+) -> Result<Tagged, Problem> {
+    Ok(Tagged(StatusCode::OK, builder::read(&app, &name).await?))
+}
+
+pub async fn save(
+    _: Admin,
+    State(app): State<App>,
+    Path(name): Path<String>,
+    expected: Expected,
+    Body(definition, _share): Body<Definition>,
+) -> Result<Tagged, Problem> {
+    let saved = builder::save(&app, name, expected, definition).await?;
+    Ok(Tagged(if saved.is_new { StatusCode::CREATED } else { StatusCode::OK }, saved.tool))
+}
+
+pub async fn delete(
+    _: Admin,
+    State(app): State<App>,
+    Path(name): Path<String>,
+    expected: Expected,
+) -> Result<StatusCode, Problem> {
+    builder::delete(&app, name, expected).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 pub async fn test(
@@ -47,37 +71,56 @@ pub async fn test(
     State(app): State<App>,
     Path(name): Path<String>,
 ) -> Answer<TestReport> {
-    run_tests(&app, &name).await.map(Json::ok)
+    builder::run_tests(&app, &name).await.map(Json::ok)
 }
 
-pub async fn run_tests(app: &App, tool: &str) -> Result<TestReport, Problem> {
-    /// A suite takes every core.
-    static ONE_AT_A_TIME: Semaphore = Semaphore::const_new(1);
-    let project = app.project().await?;
-    let file = format!("tools/{}.test.yaml", project.tool(tool)?.name);
-    let no_folder = || {
-        Problem::new(
-            StatusCode::CONFLICT,
-            "no_folder",
-            "this node has no project folder, and so no tests",
-        )
-    };
-    let (folder, loader) = (app.folder.clone().ok_or_else(no_folder)?, app.loader.clone());
-    let turn = ONE_AT_A_TIME.acquire().await;
-    let run = move || {
-        let _turn = turn;
-        let faulty = |problems: holdline_engine::Problems| {
-            Problem::new(
-                StatusCode::UNPROCESSABLE_ENTITY,
-                "invalid_definition",
-                problems.to_string(),
-            )
+/// A tool's definition, with its version as the `ETag`.
+pub struct Tagged(StatusCode, ToolText);
+
+impl IntoResponse for Tagged {
+    fn into_response(self) -> Response {
+        let Self(status, tool) = self;
+        ([(ETAG, format!("\"{}\"", tool.version()))], Json(status, tool.definition()))
+            .into_response()
+    }
+}
+
+impl Part for Tagged {
+    fn describe(operation: &mut Operation) {
+        Json::<Definition>::describe(operation);
+        operation.document["responses"]["2XX"]["headers"] =
+            json!({ "ETag": { "schema": { "type": "string" } } });
+    }
+}
+
+impl FromRequestParts<App> for Expected {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Problem> {
+        let versions = |header: HeaderName| -> Vec<String> {
+            let lists = parts.headers.get_all(header).iter();
+            let tags = lists.flat_map(|list| list.to_str().unwrap_or_default().split(','));
+            // A proxy that compresses marks the tag as weak, but it still names the same files.
+            tags.map(|tag| tag.trim().trim_start_matches("W/").trim_matches('"').into()).collect()
         };
-        let mut suite = Suite::of(&project, &loader, &folder).map_err(faulty)?;
-        suite.retain(|its_file, _| its_file == file);
-        Ok::<_, Problem>(suite.run(false)?)
-    };
-    let tests = tokio::task::spawn_blocking(run).await.expect("tests don't panic")?;
-    let failed = tests.iter().filter(|test| test.failure.is_some()).count();
-    Ok(TestReport { passed: tests.len() - failed, failed, tests })
+        Ok(Self { one_of: versions(IF_MATCH), none_of: versions(IF_NONE_MATCH) })
+    }
+}
+
+impl Part for Expected {
+    fn describe(operation: &mut Operation) {
+        for (header, description) in [
+            (
+                "If-Match",
+                "The `ETag` that was read. If the tool has changed since, the answer is 412.",
+            ),
+            ("If-None-Match", "With `*`, the answer is 412 if the tool exists."),
+        ] {
+            operation.parameter(
+                "header",
+                header,
+                json!({ "type": "string", "description": description }),
+            );
+        }
+    }
 }

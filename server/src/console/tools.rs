@@ -1,19 +1,19 @@
-//! Each tool's page: its code, Try it, a trial chat and the Tests tab.
+//! Each tool's page: Try it, a trial chat, the Tests tab and the editor.
 
 use std::time::Duration;
 
 use askama::Template;
 use axum::extract::State;
 use holdline_engine::testing::TestResult;
-use holdline_engine::{Channel, Moment, On, Project, Run, Start, Tool};
+use holdline_engine::{Channel, Moment, On, Project, Run, Start, Tool, ToolText};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{Frame, Posted};
-use crate::App;
 use crate::chat::Apology;
 use crate::forms::Form;
 use crate::http::{Admin, Body, Html, Params, Path, Problem, path_segment};
+use crate::{App, builder};
 
 const TRY_FOR: Duration = Duration::from_secs(30);
 
@@ -51,6 +51,8 @@ struct ToolPage<'a> {
     tool: &'a Tool,
     tab: Tab,
     form: Form,
+    /// For the editor. A tool that is imported, or built in, has no files here.
+    text: Option<ToolText>,
 }
 
 /// The engine fills in conversations, so the form leaves them out.
@@ -76,7 +78,11 @@ pub async fn show(
     }
     let project = frame.app.project().await?;
     let tool = project.tool(&name)?;
-    Ok(Html::of(&ToolPage { frame, tool, tab, form: input_form(tool) }))
+    let text = match tab {
+        Tab::Code => builder::read(&frame.app, &name).await.ok(),
+        _ => None,
+    };
+    Ok(Html::of(&ToolPage { frame, tool, tab, form: input_form(tool), text }))
 }
 
 async fn start(
@@ -163,7 +169,7 @@ pub async fn test(
     State(app): State<App>,
     Path(name): Path<String>,
 ) -> Result<Html, Problem> {
-    let report = crate::api::run_tests(&app, &name).await?;
+    let report = builder::run_tests(&app, &name).await?;
     Ok(Html::of(&Tested {
         name: &name,
         passed: report.passed,

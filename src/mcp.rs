@@ -1,0 +1,31 @@
+//! `mcp`. Standard output is the protocol's alone, so nothing here prints.
+
+use anyhow::Result;
+use tokio::runtime::Runtime;
+use tracing::level_filters::LevelFilter;
+
+use crate::Exit;
+use crate::args::Shared;
+use crate::serve::{server, start_logging, stop_signal};
+
+#[derive(clap::Args)]
+pub struct McpArgs {
+    /// Also let the client read, save, delete and test tools
+    #[arg(long)]
+    builder: bool,
+    /// How much to log on standard error
+    #[arg(long, env = "HOLDLINE_LOG", default_value = "warn", value_name = "LEVEL")]
+    log: LevelFilter,
+}
+
+pub fn serve(runtime: Runtime, shared: &Shared, args: McpArgs) -> Result<Exit> {
+    start_logging(args.log);
+    let served = runtime.block_on(async {
+        let stop = stop_signal()?;
+        server(shared).await?.serve_mcp_on_stdio(args.builder, stop).await;
+        Ok(Exit::Fine)
+    });
+    // A read of standard input can't be interrupted, and must not hold up the exit.
+    runtime.shutdown_background();
+    served
+}
