@@ -6,7 +6,7 @@ use tracing::level_filters::LevelFilter;
 
 use crate::Exit;
 use crate::args::Shared;
-use crate::serve::{server, start_logging, stop_signal};
+use crate::serve::{folder, server, start_logging, stop_signal};
 
 #[derive(clap::Args)]
 pub struct McpArgs {
@@ -21,8 +21,9 @@ pub struct McpArgs {
 pub fn serve(runtime: Runtime, shared: &Shared, args: McpArgs) -> Result<Exit> {
     start_logging(args.log);
     let served = runtime.block_on(async {
-        let stop = stop_signal()?;
-        server(shared).await?.serve_mcp_on_stdio(args.builder, stop).await;
+        let (stop, folder) = (stop_signal()?, folder(shared)?);
+        let server = server(shared, shared.engine().await?, folder).await?;
+        server.serve_mcp_on_stdio(args.builder, stop).await;
         Ok(Exit::Fine)
     });
     // A read of standard input can't be interrupted, and must not hold up the exit.

@@ -1,11 +1,11 @@
 //! `serve`, and the commands that look after a served store: `deploy`, `keys` and `backup`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use holdline_engine::Sources;
 use holdline_engine::testing::Suite;
-use holdline_server::{Config, Keys, Server, StartError};
+use holdline_engine::{Engine, Sources};
+use holdline_server::{Config, Keys, Postbox, Server, StartError};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 use tokio::net::TcpSocket;
@@ -24,16 +24,27 @@ pub async fn serve(shared: &Shared, args: ServeArgs) -> Result<Exit> {
     // Each open event stream takes a file descriptor.
     let files = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).ok();
-    let stop = stop_signal()?;
+    let (stop, folder) = (stop_signal()?, folder(shared)?);
     let listener =
         listen(&args.listen).await.with_context(|| format!("can't listen on {}", args.listen))?;
     let address = listener.local_addr()?;
-    let server = server(shared).await?;
+    let engine = shared.engine_at(&address.to_string()).await?;
+    let server = server(shared, engine.clone(), folder).await?;
     let key = server.first_key().await?;
+    let mail_folder =
+        engine.current().await?.filter(Postbox::keeps_mail_of).map(|_| shared.mail_folder());
     if shared.json {
-        output::json(&json!({ "url": format!("http://{address}"), "key": key }));
+        output::json(
+            &json!({ "url": format!("http://{address}"), "key": key, "mailFolder": mail_folder }),
+        );
     } else {
         out(format!("Holdline is serving at {}", styled(BOLD, format!("http://{address}"))));
+        mail_folder.iter().for_each(|folder| {
+            out(plain(format!(
+                "No mail will leave: with no `email.smtp` in holdline.yaml, it is written to {}",
+                folder.display()
+            )))
+        });
         key.iter().for_each(|key| {
             out(format!("Your admin key, which is shown only this once: {}", styled(BOLD, key)))
         });
@@ -42,7 +53,8 @@ pub async fn serve(shared: &Shared, args: ServeArgs) -> Result<Exit> {
     Ok(Exit::Fine)
 }
 
-pub async fn server(shared: &Shared) -> Result<Server> {
+/// `None` for a node that follows the store.
+pub fn folder(shared: &Shared) -> Result<Option<PathBuf>> {
     let folder = shared.is_project().then(|| shared.project.clone());
     if folder.is_none() && !shared.has_database() {
         bail!(
@@ -50,8 +62,12 @@ pub async fn server(shared: &Shared) -> Result<Server> {
             shared.project.display()
         );
     }
+    Ok(folder)
+}
+
+pub async fn server(shared: &Shared, engine: Engine, folder: Option<PathBuf>) -> Result<Server> {
     let config = Config {
-        engine: shared.engine().await?,
+        engine,
         folder,
         loader: shared.loader(),
         api_key: std::env::var("HOLDLINE_API_KEY").ok(),

@@ -6,6 +6,7 @@ mod assets;
 mod builder;
 mod chat;
 mod console;
+mod email;
 mod folder;
 mod forms;
 mod http;
@@ -25,6 +26,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 pub use builder::deploy;
+pub use email::Postbox;
 pub use keys::{Key, Keys, Scope};
 
 use http::Problem;
@@ -74,6 +76,8 @@ struct Shared {
     faults: Mutex<Option<Problems>>,
     capacity: http::Capacity,
     rates: chat::Rates,
+    /// Counts the work items that each sender starts.
+    new_mail: chat::Rates,
     metrics: metrics::Metrics,
     stopping: CancellationToken,
 }
@@ -96,7 +100,9 @@ impl Server {
     pub async fn new(config: Config) -> Result<Self, StartError> {
         let Config { engine, folder, loader, api_key } = config;
         let keys = Keys::new(engine.store()).with_own(api_key.as_deref());
-        let (faults, capacity, rates, metrics, stopping) = Default::default();
+        let (faults, capacity, metrics, stopping) = Default::default();
+        let (rates, new_mail) =
+            (chat::Rates::each(Duration::from_mins(1)), chat::Rates::each(Duration::from_hours(1)));
         let app = Arc::new(Shared {
             engine,
             folder,
@@ -105,6 +111,7 @@ impl Server {
             faults,
             capacity,
             rates,
+            new_mail,
             metrics,
             stopping,
         });
@@ -124,6 +131,7 @@ impl Server {
         let engine = app.engine.clone();
         background.spawn(async move { engine.keep_time().await });
         background.spawn(folder::follow(app.clone(), watch));
+        background.spawn(email::poll(app.clone()));
         background.spawn(http::accept(app.clone(), listener, router(&app), connections.clone()));
         stop.await;
 

@@ -3,6 +3,7 @@
 mod api;
 mod builder;
 mod chat;
+mod email;
 mod operating;
 mod safety;
 mod server;

@@ -26,10 +26,11 @@ use holdline_runtime_js::{Event, Failure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub(crate) use binding::HANDLE_SCHEME;
 pub(crate) use changes::{Committed, RunRecord};
 pub(crate) use conversation::Conversation;
 pub(crate) use incoming::check_submission;
-pub(crate) use mail::Letter;
+pub(crate) use mail::{Letter, Refusal};
 pub(crate) use receipts::Receipt;
 pub(crate) use run::{Run, not_held};
 pub(crate) use tasks::{Launch, Outcome, Work};

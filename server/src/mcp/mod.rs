@@ -25,7 +25,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 pub use http::routes;
 
 use crate::http::Problem;
-use crate::{App, DRAIN, Scope, Server, folder};
+use crate::{App, DRAIN, Scope, Server, email, folder};
 
 const LOOK_FOR_DEPLOYS_EVERY: Duration = Duration::from_millis(500);
 
@@ -50,8 +50,13 @@ impl Server {
                 Err(_) => tracing::warn!("the client left, or didn't open as MCP does"),
             }
         };
-        let background =
-            async { tokio::join!(app.engine.keep_time(), folder::follow(app.clone(), watch)) };
+        let background = async {
+            tokio::join!(
+                app.engine.keep_time(),
+                folder::follow(app.clone(), watch),
+                email::poll(app.clone())
+            )
+        };
         tokio::select! {
             () = client => {}
             () = stop => {}
