@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use holdline_engine::{Project, Sources, Watch};
 
-use crate::builder::disk;
-use crate::{App, StartError, builder::blocking};
+use crate::builder::{blocking, disk};
+use crate::{App, StartError};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// An editor may save several files in a row.
@@ -14,10 +14,9 @@ const SETTLE: Duration = Duration::from_millis(50);
 /// Reads the folder and deploys it. A broken one leaves the last good revision in place.
 async fn deploy(app: &App) -> Result<Project, StartError> {
     let (loader, folder) = (app.loader.clone(), app.folder.clone().unwrap_or_default());
-    // Held to the end, so that this neither reads half a save nor deploys over a later one.
-    // A folder that can't be locked can't be saved to either.
-    let _lock = disk::Lock::take(&folder).await.ok();
     let checked = async {
+        // Held to the end, so that this neither reads half a save nor deploys over a later one.
+        let _lock = disk::Lock::to_read(&folder).await?;
         let project = blocking(move || loader.folder(folder)).await?;
         let is_new = app
             .engine
@@ -77,7 +76,7 @@ pub async fn follow(app: App, watch: Option<Watch>) {
 /// For the nodes on this store that have no folder. It is no part of starting, which it would slow.
 async fn share_sources(app: &App) -> holdline_engine::Result<()> {
     let (loader, folder) = (app.loader.clone(), app.folder.clone().unwrap_or_default());
-    let _lock = disk::Lock::take(&folder).await.ok();
+    let Ok(_lock) = disk::Lock::to_read(&folder).await else { return Ok(()) };
     let read = move || {
         let sources = Sources::read(&folder).ok()?;
         Some((loader.sources(&sources).ok()?, sources))

@@ -96,20 +96,10 @@ fn types_describe_each_tool_and_the_yaml_files() {
 #[test]
 fn the_examples_in_the_docs_are_sound_and_pass_their_tests() {
     let mut tested = 0;
-    for page in std::fs::read_dir(repository("docs"))
-        .unwrap()
-        .filter_map(|entry| std::fs::read_to_string(entry.unwrap().path()).ok())
-    {
-        let blocks =
-            page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
-        let files = blocks.filter_map(|(_, text)| {
-            Some((text.lines().next()?.trim_start_matches(['#', '/', ' ']), text))
-        });
-        let files: Vec<_> = files
-            .filter(|(name, _)| {
-                !name.contains(' ') && (name.ends_with(".js") || name.ends_with(".yaml"))
-            })
-            .collect();
+    for page in std::fs::read_dir(repository("docs")).unwrap().filter_map(|entry| std::fs::read_to_string(entry.unwrap().path()).ok()) {
+        let blocks = page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
+        let files = blocks.filter_map(|(_, text)| Some((text.lines().next()?.trim_start_matches(['#', '/', ' ']), text)));
+        let files: Vec<_> = files.filter(|(name, _)| !name.contains(' ') && (name.ends_with(".js") || name.ends_with(".yaml"))).collect();
         let folder = Folder::with(&files);
         folder.run(&["check"]).says(0, &["No problems"]);
         if files.iter().any(|(name, _)| name.ends_with(".test.yaml")) {

@@ -10,8 +10,10 @@ use crate::server::*;
 async fn an_edit_is_deployed_and_a_broken_one_keeps_the_last_good_revision() {
     let mut server = Server::with(&[]);
     server.start_survey().await;
+    let first = server.get("/console/tools").await.text;
     server.folder.write("tools/survey.js", "return 'second'");
-    server.eventually("/console/tools/survey?tab=code", |page| page.text.contains("second")).await;
+    // The page names the revision.
+    server.eventually("/console/tools", |page| page.text != first).await;
     assert_eq!(
         server.post(THREAD, json!({ "body": "a" })).await.json()["messages"][0]["body"],
         "q1"

@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use holdline_engine::{ToolText, read_text};
+use holdline_engine::{Problem, Problems, ToolText, read_text};
 
 use super::blocking;
 
@@ -29,6 +29,17 @@ impl Lock {
             Ok(Self { folder, _held: held })
         })
         .await
+    }
+
+    /// A folder that can't be locked can't be saved to either, so it is safe to read without.
+    pub async fn to_read(folder: &Path) -> Result<Option<Self>, Problems> {
+        match Self::take(folder).await {
+            Err(error) if folder.join(UNFINISHED).exists() => {
+                let message = format!("can't finish this save: {error}");
+                Err(Problems(vec![Problem { file: UNFINISHED.into(), line: None, message }]))
+            }
+            lock => Ok(lock.ok()),
+        }
     }
 
     /// Says whether it did. It doesn't if the files have been edited by hand since `old` was read.

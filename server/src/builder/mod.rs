@@ -153,7 +153,7 @@ async fn existing(app: &App, name: &str, tool: ToolText) -> Result<ToolText, Pro
 /// The project's files, but never in the middle of a save.
 async fn settled_sources(app: &App) -> Result<Sources, Problem> {
     let _lock = match &app.folder {
-        Some(folder) => disk::Lock::take(folder).await.ok(),
+        Some(folder) => disk::Lock::to_read(folder).await.map_err(faulty)?,
         None => None,
     };
     sources(app).await
@@ -194,6 +194,9 @@ fn stale(name: &str) -> Problem {
 }
 
 fn unwritable(error: std::io::Error) -> Problem {
+    if error.kind() == std::io::ErrorKind::InvalidFilename {
+        return Problem::invalid("the tool's name is too long for a file's");
+    }
     Problem::new(
         StatusCode::INTERNAL_SERVER_ERROR,
         "not_writable",

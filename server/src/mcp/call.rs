@@ -82,7 +82,8 @@ impl Call {
         // Mail is for other parties, who answer it themselves.
         let open = waiting_for.into_iter().find(|open| is_chat(&call.project, &open.conversation));
         call.question = open.filter(|_| call.run.status != Status::Held).map(|open| {
-            let asked = open.message.as_ref();
+            // A wait that sent nothing has only an earlier question, which is not to be put again.
+            let asked = open.message.as_ref().filter(|asked| asked.at >= open.since);
             let is_said = |asked: &&Message| call.said.iter().any(|said| said.id == asked.id);
             let unseen = call.said.iter().chain(asked.filter(|asked| !is_said(asked)));
             let text = unseen.map(|message| call.line(message)).collect::<Vec<_>>().join("\n\n");
@@ -94,7 +95,7 @@ impl Call {
                     text
                 },
                 form: asked.and_then(|asked| asked.form.clone()),
-                message: asked.map(|asked| asked.id.clone()),
+                message: open.message.as_ref().map(|last| last.id.clone()),
                 conversation: open.conversation,
             }
         });

@@ -1,0 +1,2 @@
+properties:
+  EndUserConvo: { type: conversation, formResponses: true }

@@ -1,0 +1,1 @@
+return { sum: getInput().a + getInput().b };

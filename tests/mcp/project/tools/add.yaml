@@ -1,0 +1,3 @@
+description: Add two numbers.
+inputs: { a: number, b: number }
+outputs: { sum: number }
