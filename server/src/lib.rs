@@ -3,6 +3,7 @@
 
 mod api;
 mod assets;
+mod builder;
 mod chat;
 mod console;
 mod email;
@@ -10,6 +11,7 @@ mod folder;
 mod forms;
 mod http;
 mod keys;
+mod mcp;
 mod metrics;
 mod sessions;
 
@@ -23,6 +25,7 @@ use holdline_engine::{Engine, Error, ErrorKind, Loader, Problems, Project, Resul
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+pub use builder::deploy;
 pub use email::Postbox;
 pub use keys::{Key, Keys, Scope};
 
@@ -152,6 +155,7 @@ fn router(app: &App) -> Router {
         .merge(api::routes())
         .merge(assets::routes())
         .merge(chat::routes())
+        .merge(mcp::routes(app))
         .merge(console::routes());
     routes
         .fallback(Problem::no_such_path())
