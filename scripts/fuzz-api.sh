@@ -18,10 +18,11 @@ mkfifo said
 server=$!
 read -r greeting <said
 
+# Saving is left out: a made-up HTTP tool, once run, could reach another host.
 fuzz() {
   "$tools/bin/schemathesis" run "${greeting##* }/openapi.json" --header "Authorization: Bearer $HOLDLINE_API_KEY" \
     --checks not_a_server_error,response_schema_conformance --phases coverage,fuzzing --seed 1 \
-    --max-examples "${2:-20}" --exclude-path-regex '/events$' --no-color
+    --max-examples "${2:-20}" --exclude-path-regex '/events$' --exclude-name 'PUT /v1/tools/{name}' --no-color
 }
 fuzz "$@"
 # Again with names that exist, so that requests get past "not found".

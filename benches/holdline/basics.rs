@@ -1,14 +1,16 @@
-//! One sandbox, one reply, one command and one suite of tests.
+//! One sandbox, one reply, one command, one suite of tests and one MCP call.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use holdline_engine::{On, Reply, Start};
 use holdline_runtime_js as js;
+use reqwest::Method;
 use rustix::time::{ClockId, clock_gettime};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::measure::{Folder, Samples, output_of, report, time};
+use crate::served::Served;
 
 struct NoData;
 
@@ -158,4 +160,36 @@ pub async fn tests() {
             format!("{took:.2?}"),
         );
     }
+}
+
+pub async fn mcp() {
+    const REVISION: &str = "2026-07-28";
+    let add = [
+        ("tools/add.js", "return { sum: getInput().a + getInput().b }"),
+        ("tools/add.yaml", "inputs: { a: number, b: number }\noutputs: { sum: number }"),
+    ];
+    let folder = Folder::with(&add.map(|(name, text)| (name.into(), text.into())));
+    let served = Served::start(&folder);
+    let meta = json!({ "io.modelcontextprotocol/protocolVersion": REVISION, "io.modelcontextprotocol/clientCapabilities": {} });
+    let (mut by_rest, mut by_mcp) = (Samples::default(), Samples::default());
+    for id in 0..2000 {
+        let input = json!({ "a": id, "b": 1 });
+        let update =
+            by_rest.take(served.post("/v1/tools/add/runs", &json!({ "input": input }))).await;
+        assert_eq!(update["run"]["output"]["sum"], id + 1);
+
+        let params = json!({ "name": "add", "arguments": input, "_meta": meta });
+        let call = served
+            .request(Method::POST, "/mcp")
+            .header("accept", "application/json, text/event-stream")
+            .header("mcp-protocol-version", REVISION)
+            .header("mcp-method", "tools/call")
+            .header("mcp-name", "add")
+            .json(&json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params }));
+        let answer: Value =
+            by_mcp.take(async { call.send().await.unwrap().json().await.unwrap() }).await;
+        assert_eq!(answer["result"]["structuredContent"]["sum"], id + 1);
+    }
+    by_rest.report("a tool call over the HTTP API");
+    by_mcp.report("the same call over MCP");
 }

@@ -20,6 +20,13 @@ async fn main() {
             }
         )*};
     }
-    sections!(basics::sandbox, basics::replies, basics::commands, basics::tests, wide::wide);
+    sections!(
+        basics::sandbox,
+        basics::replies,
+        basics::commands,
+        basics::tests,
+        basics::mcp,
+        wide::wide
+    );
     sections!(crowds::neighbours, crowds::timers, crowds::streams, crowds::parked);
 }
