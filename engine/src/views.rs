@@ -132,6 +132,7 @@ pub struct Run {
 struct FailureShape {
     code: String,
     message: String,
+    status: Option<u16>,
     file: Option<String>,
     line: Option<usize>,
     column: Option<usize>,

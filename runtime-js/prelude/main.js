@@ -47,13 +47,13 @@ async function start(scopeJson, inputJson) {
   }
 }
 
-/** @param {string} kind @param {string} first @param {string} second @param {string} third */
-export function deliver(kind, first, second, third) {
+/** @param {string} kind @param {string} first @param {string} second */
+export function deliver(kind, first, second) {
   cutShort = true;
   try {
     if (kind === "start") start(first, second);
     else if (kind === "resolve") resolveCall(first, second);
-    else if (kind === "reject") rejectCall(first, second, third);
+    else if (kind === "reject") rejectCall(first, second);
     else fireTimer(first);
   } catch (thrown) {
     fail(thrown);

@@ -73,8 +73,9 @@ export function resolveCall(id, json) {
   take(id).resolve(parse(json));
 }
 
-/** @param {string} id @param {string} code @param {string} message */
-export function rejectCall(id, code, message) {
+/** @param {string} id @param {string} json */
+export function rejectCall(id, json) {
+  const { code, message, status } = { __proto__: null, ...parse(json) };
   const { reject, site } = take(id);
-  reject(coded(code, message, site));
+  reject(coded(code, message, status ? define(site, { status }) : site));
 }

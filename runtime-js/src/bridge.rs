@@ -60,9 +60,7 @@ impl Bridge {
         match delivery.event {
             Event::Start(input) => vec!["start".into(), json(delivery.scope), json(input)],
             Event::Resolve(id, value) => vec!["resolve".into(), id.to_string(), json(value)],
-            Event::Reject(id, why) => {
-                vec!["reject".into(), id.to_string(), why.code.clone(), why.message.clone()]
-            }
+            Event::Reject(id, why) => vec!["reject".into(), id.to_string(), json(why)],
             Event::Timer(id) => vec!["timer".into(), id.to_string()],
         }
     }

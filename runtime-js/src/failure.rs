@@ -14,6 +14,9 @@ pub struct Failure {
     pub code: String,
     /// The cause, for people.
     pub message: String,
+    /// What a server answered to an HTTP tool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<u16>,
     /// Where in the script, if that is known.
     #[serde(flatten)]
     pub location: Option<Location>,
@@ -33,7 +36,7 @@ pub struct Location {
 impl Failure {
     /// A failure with no place in a script.
     pub fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into(), location: None }
+        Self { code: code.into(), message: message.into(), status: None, location: None }
     }
 
     /// `what` took more bytes than the limit named `key` allows.

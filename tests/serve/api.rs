@@ -164,3 +164,24 @@ async fn the_openapi_document_describes_the_api() {
     );
     assert!(document["components"]["schemas"]["NewMessage"]["properties"]["inReplyTo"].is_object());
 }
+
+#[tokio::test]
+async fn opening_words_go_to_the_conversation_that_is_named() {
+    let server = Server::with(&[
+        ("tools/two.yaml", "inputs: { Buyer: conversation, Seller: conversation }"),
+        (
+            "tools/two.js",
+            "return ['Buyer', 'Seller'].map((name) => getConversationTranscript(name).length)",
+        ),
+    ]);
+    let start = async |body| server.post("/v1/items", body).await;
+    let named = start(json!({ "tool": "two", "message": "hello", "on": "Seller" })).await;
+    assert_eq!(named.json()["run"]["output"], json!([0, 1]));
+    for (message, cause) in
+        [(json!("hello"), "`on`"), (json!({ "body": "hello", "to": "Seller" }), "`to`")]
+    {
+        let refused = start(json!({ "tool": "two", "message": message })).await;
+        assert_eq!(refused.status, 400);
+        assert!(refused.text.contains(cause), "{}", refused.text);
+    }
+}

@@ -46,9 +46,10 @@ impl Item {
             (0, ..) => Err(unknown("the work item has no conversation".into())),
             (1, ..) => Ok(0),
             (_, Some(only), None, ..) | (_, None, _, Some(only), None) => Ok(only),
-            _ => {
-                Err(Error::invalid(format!("say which conversation is meant{}", hint("", names()))))
-            }
+            _ => Err(Error::invalid(format!(
+                "say which conversation is meant, with `on`{}",
+                hint("", names())
+            ))),
         }
     }
 

@@ -54,6 +54,13 @@ enum Trouble {
 impl Exchange<'_> {
     /// `was_lost` says that an earlier attempt died with its process.
     pub async fn perform(&self, was_lost: bool) -> Result<Value, Failure> {
+        let mut status = None;
+        let result = self.persist(was_lost, &mut status).await;
+        result.map_err(|failure| Failure { status, ..failure })
+    }
+
+    /// `status` is left as that of the last attempt's response, if it had one.
+    async fn persist(&self, was_lost: bool, status: &mut Option<u16>) -> Result<Value, Failure> {
         let is_safe_to_repeat = !matches!(self.request.method, Method::Post | Method::Patch)
             || self.request.retry == Some(true);
         let unknown = |why: &str| {
@@ -67,7 +74,7 @@ impl Exchange<'_> {
         let mut redactor = Redactor::default();
         let mut pauses = BACKOFF.into_iter().filter(|_| self.request.retry != Some(false));
         loop {
-            let (why, retry_after) = match self.attempt(&mut redactor).await {
+            let (why, retry_after) = match self.attempt(&mut redactor, status).await {
                 Ok(value) => return Ok(value),
                 Err(Trouble::Final(failure)) => return Err(failure),
                 Err(Trouble::Unknown(why)) if !is_safe_to_repeat => return Err(unknown(&why)),
@@ -85,7 +92,12 @@ impl Exchange<'_> {
         Failure::new("http_error", format!("{} {why}", self.name))
     }
 
-    async fn attempt(&self, redactor: &mut Redactor) -> Result<Value, Trouble> {
+    async fn attempt(
+        &self,
+        redactor: &mut Redactor,
+        status: &mut Option<u16>,
+    ) -> Result<Value, Trouble> {
+        *status = None;
         let client = self
             .outside
             .client()
@@ -93,6 +105,7 @@ impl Exchange<'_> {
         let request = request::build(self.request, &self.call, &self.outside.secrets, redactor)
             .map_err(Trouble::Final)?;
         let response = client.execute(request).await.map_err(|error| broken(error, redactor))?;
+        *status = Some(response.status().as_u16());
 
         let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
         let (status, is_json) =

@@ -128,17 +128,21 @@ pub(crate) struct Entry {
 pub(crate) struct MockAnswer {
     #[serde(default, deserialize_with = "even_null")]
     pub returns: Option<Value>,
-    /// A message, or `{ code, message }`.
+    /// A message, or `{ code, message, status }`.
     pub throws: Option<Thrown>,
     /// How long it takes, on the test's clock.
     pub after: Option<Span<true>>,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a message, or a code and a message")]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "expected text, or just `code`, `message` and perhaps `status`"
+)]
 pub(crate) enum Thrown {
     Message(String),
-    Coded { code: String, message: String },
+    Coded { code: String, message: String, status: Option<u16> },
 }
 
 pub(super) enum Mock {

@@ -139,7 +139,9 @@ impl Sandbox for MockAnswer {
         }
         let end = match self.throws.clone() {
             Some(Thrown::Message(message)) => Failure::new("script_error", message).into(),
-            Some(Thrown::Coded { code, message }) => Failure::new(&code, message).into(),
+            Some(Thrown::Coded { code, message, status }) => {
+                Failure { status, ..Failure::new(&code, message) }.into()
+            }
             None => End::Returned(self.returns.clone().unwrap_or_default()),
         };
         Ok(Step { end: Some(end), ..Step::default() })

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use holdline_runtime_js::Event;
+use holdline_runtime_js::{Event, Failure};
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -115,9 +115,7 @@ impl Recording {
                 self.advance_to(moment.at);
                 let Some(place) = place else { return };
                 let mut answer = match error {
-                    Some(error) => {
-                        json!({ "throws": { "code": error.code, "message": error.message } })
-                    }
+                    Some(error) => json!({ "throws": Failure { location: None, ..error } }),
                     None => json!({ "returns": output }),
                 };
                 if moment.at > started {

@@ -58,7 +58,7 @@ async fn call(http: &str, text: &str) -> (Value, Vec<Value>) {
         ("tools/main.yaml", "inputs: { text: text }\nuses: [api]"),
         (
             "tools/main.js",
-            "return await tools.api(getInput()).catch(({ code, message }) => ({ code, message }))",
+            "return await tools.api(getInput()).catch(({ code, message, status }) => ({ code, message, status }))",
         ),
     ];
     let world = World::with(
@@ -113,6 +113,7 @@ async fn an_input_cannot_add_a_header_or_leave_its_path() {
     for (http, text) in [
         ("url: BASE, headers: { X-Note: '{text}' }", "a\r\nX-Admin: 1"),
         ("url: 'BASE/a/{text}/b'", ".."),
+        ("url: 'BASE/a/{text}'", ""),
     ] {
         let (output, seen) = call(http, text).await;
         assert_eq!((&output["code"], seen.len()), (&json!("invalid_input"), 0));
@@ -152,5 +153,6 @@ async fn trouble_gives_a_catchable_error_that_leaks_no_secret() {
         assert_eq!((&output["code"], seen.len()), (&json!(code), requests), "{path}");
         assert_contains(&output["message"], cause);
     }
+    assert_eq!(call("url: BASE/missing", "").await.0["status"], 404);
     assert_eq!(call("url: BASE/moved", "").await.0["uri"], "/here");
 }

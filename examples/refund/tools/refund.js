@@ -9,7 +9,7 @@ let order;
 try {
   order = await tools.find_order({ id });
 } catch (error) {
-  if (!error.message.startsWith("find_order answered 404")) throw error;
+  if (error.status !== 404) throw error;
   await say(`We can't find order ${id}.`);
   return { outcome: "unknown_order" };
 }

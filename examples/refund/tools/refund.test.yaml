@@ -43,7 +43,7 @@
 
 - name: stops at an unknown order
   mocks:
-    find_order: { throws: { code: http_error, message: find_order answered 404 Not Found } }
+    find_order: { throws: { code: http_error, message: Not Found, status: 404 } }
   conversation:
     - { on: Customer, expect: { $contains: order number } }
     - { on: Customer, reply: Z-999 }

@@ -6,7 +6,7 @@ use axum::response::Response;
 use axum::response::sse::Event;
 use holdline_engine::{Happened, On, Page, Reply, Start, StepEntry, Time, Update, WorkItem};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value, json};
 
 use super::conversations::NewMessage;
@@ -28,13 +28,25 @@ pub struct NewItem {
     input: Value,
     /// The person's opening words.
     message: Option<Opening>,
+    /// The conversation that `message` is on, if there are several.
+    on: Option<String>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected text, or a message with a `body`")]
+#[derive(JsonSchema)]
+#[schemars(untagged)]
 enum Opening {
     Text(String),
     Message(NewMessage),
+}
+
+// A derived one would not say what is wrong with a message.
+impl<'de> Deserialize<'de> for Opening {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::String(text) => Ok(Self::Text(text)),
+            other => serde_json::from_value(other).map(Self::Message).map_err(de::Error::custom),
+        }
+    }
 }
 
 pub async fn create(
@@ -54,7 +66,7 @@ pub async fn create(
         properties: new.properties.unwrap_or_default(),
         input: new.input,
         on: new.id.map_or(On::NewItem, On::NewItemNamed),
-        opening: opening.transpose()?,
+        opening: opening.transpose()?.map(|reply| Reply { conversation: new.on, ..reply }),
         key: patience.key,
         wait: patience.wait,
     };

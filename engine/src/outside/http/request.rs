@@ -122,12 +122,14 @@ impl Filler<'_> {
         let neutral = self.text(address, |_| "x".into(), str::to_owned)?;
         let address = self.text(address, for_url, str::to_owned)?;
         let url = parse(&(address.clone() + &self.text(query, for_url, for_url)?))?;
-        // `..` survives any encoding, and would lead to another path.
-        let dots = |address: &str| {
-            address.split('/').filter(|segment| matches!(*segment, "." | "..")).count()
+        // `..` survives any encoding, and would lead to another path. So would an empty segment.
+        let detours = |address: &str| {
+            address.split('/').filter(|segment| matches!(*segment, "" | "." | "..")).count()
         };
-        if url.origin() != parse(&neutral)?.origin() || dots(&address) > dots(&neutral) {
-            return Err(invalid("an input would lead the request to another host or path".into()));
+        if url.origin() != parse(&neutral)?.origin() || detours(&address) > detours(&neutral) {
+            return Err(invalid(
+                "an input is empty, or would lead the request to another host or path".into(),
+            ));
         }
         Ok(url)
     }
