@@ -75,7 +75,7 @@ export function resolveCall(id, json) {
 
 /** @param {string} id @param {string} json */
 export function rejectCall(id, json) {
-  const { code, message, status } = { __proto__: null, ...parse(json) };
+  const { code, message, status } = setPrototypeOf(parse(json), null);
   const { reject, site } = take(id);
   reject(coded(code, message, status ? define(site, { status }) : site));
 }
