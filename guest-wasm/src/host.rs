@@ -85,7 +85,7 @@ fn push_text(ctx: &Ctx, message: &mut Vec<u8>, value: &Value) -> Result<()> {
         if text.is_null() {
             return Err(Error::Exception);
         }
-        push_field(message, slice::from_raw_parts(text.cast(), length as usize));
+        push_field(message, slice::from_raw_parts(text.cast(), length));
         qjs::JS_FreeCString(raw, text);
     }
     // QuickJS writes half a surrogate pair as three bytes, just as many as U+FFFD takes.
