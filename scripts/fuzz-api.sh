@@ -18,6 +18,9 @@ mkfifo said
 server=$!
 read -r greeting <said
 
+echo 'import schemathesis; schemathesis.serializer.alias("message/rfc822", "text/plain")' >hooks.py
+export SCHEMATHESIS_HOOKS=hooks
+
 # Saving is left out: a made-up HTTP tool, once run, could reach another host.
 fuzz() {
   "$tools/bin/schemathesis" run "${greeting##* }/openapi.json" --header "Authorization: Bearer $HOLDLINE_API_KEY" \
