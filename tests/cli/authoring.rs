@@ -70,8 +70,9 @@ fn watch_runs_again_after_an_edit() {
 }
 
 #[test]
-fn a_run_shown_as_a_test_passes() {
-    let folder = Folder::with(&[("tools/survey.js", SURVEY)]);
+fn a_run_shown_as_a_test_passes_though_its_computing_took_time() {
+    let script = format!("for (let i = 0; i < 5e6; i++); {SURVEY}");
+    let folder = Folder::with(&[("tools/survey.js", &script)]);
     folder.run_with_input(&["run", "survey", "--item", "t"], "no\n1.50\n#: {\n").says(0, &[]);
     folder.write("tools/survey.test.yaml", &folder.run(&["show", "t", "--as-test"]).out);
     folder.run(&["test"]).says(0, &["1 passed"]);

@@ -1,6 +1,6 @@
 //! Writes a real run out as a test.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use holdline_runtime_js::{Event, Failure};
 use indexmap::IndexMap;
@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::matcher::conditions;
 use crate::agent::ModelTurn;
 use crate::ids::{RunId, Seq};
+use crate::item::history::JournalEntry;
 use crate::project::Kind;
 use crate::{
     Engine, Error, Happened, Message, Moment, Project, Result, RunDetail, Sender, Span, Status,
@@ -36,6 +37,7 @@ impl Engine {
             entries: vec![],
             mocks: IndexMap::new(),
             has_timers: false,
+            wakes: BTreeMap::new(),
         };
         for moment in self.timeline(run, 0, u32::MAX).await? {
             let is_over =
@@ -48,6 +50,10 @@ impl Engine {
                 {
                     recording.add_turn(agent, &entry.event);
                 }
+            }
+            if let (Happened::Started { .. }, Some(started)) = (&moment.what, &moment.run) {
+                let number = started.parse::<RunId>()?.number;
+                recording.note_wakes(&item.history.journal(number, 0, Seq::MAX, u32::MAX).await?);
             }
             recording.add(run, moment, files);
             if is_over {
@@ -86,11 +92,17 @@ struct Recording {
     mocks: IndexMap<String, Vec<Value>>,
     /// The clock had to move.
     has_timers: bool,
+    /// When timers and timeouts fired, by position. Computing and model calls take no time in a
+    /// test, so its clock moves only for these, for people and for outside calls.
+    wakes: BTreeMap<Seq, Time>,
 }
 
 impl Recording {
     fn add(&mut self, root: &str, moment: Moment, files: Vec<crate::File>) {
         let run = moment.run.unwrap_or_default();
+        if let Some((_, time)) = self.wakes.extract_if(..=moment.position, |_, _| true).last() {
+            self.advance_to(time);
+        }
         match moment.what {
             Happened::Started { tool, input, parent }
                 if run == root
@@ -112,8 +124,12 @@ impl Recording {
             }
             Happened::Ended { tool, status, output, error, .. } if status != Status::Cancelled => {
                 let Some(&(started, place)) = self.runs.get(&run) else { return };
+                let Some(place) = place else {
+                    // Its caller's next event is this result, which is no timeout even if it is null.
+                    self.wakes.retain(|_, time| *time != moment.at || !output.is_null());
+                    return;
+                };
                 self.advance_to(moment.at);
-                let Some(place) = place else { return };
                 let mut answer = match error {
                     Some(error) => json!({ "throws": Failure { location: None, ..error } }),
                     None => json!({ "returns": output }),
@@ -133,6 +149,17 @@ impl Recording {
         }
     }
 
+    fn note_wakes(&mut self, journal: &[(Seq, JournalEntry)]) {
+        for [(_, before), (position, entry)] in journal.array_windows() {
+            // Within a turn the clock stands still.
+            if matches!(*entry.event, Event::Timer(_) | Event::Resolve(_, Value::Null))
+                && entry.at > before.at
+            {
+                self.wakes.insert(*position, Time(entry.at));
+            }
+        }
+    }
+
     /// A mock makes one call in each turn.
     fn add_turn(&mut self, run: &str, event: &Event) {
         let Event::Resolve(_, turn) = event else { return };
@@ -148,7 +175,9 @@ impl Recording {
     }
 
     fn add_message(&mut self, message: Message, files: Vec<crate::File>) {
-        self.advance_to(message.at);
+        if message.from == Sender::Person {
+            self.advance_to(message.at);
+        }
         let mut entry = match (message.from, message.form) {
             (Sender::Agent, _) => json!({ "expect": message.body }),
             (Sender::Person, Some(values)) => json!({ "submit": values }),
