@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs Debian's Exim (SMTP) and Dovecot (IMAP) on loopback for tests, with all their state in DIR.
 #
+#   scripts/mail-servers.sh install               once, before servers are started side by side
 #   eval "$(scripts/mail-servers.sh start DIR)"   sets SMTP_URL, IMAP_URL and PERSON_IMAP_URL
 #   scripts/mail-servers.sh stop-smtp DIR         an outage...
 #   scripts/mail-servers.sh start-smtp DIR        ...and its end, on the same port
@@ -156,6 +157,7 @@ start_imap() {
   wait_until listening "$imap_port"
 }
 
+[[ $* != install ]] || { install_servers; exit; }
 usage="give start, stop, start-smtp or stop-smtp, and a folder"
 [[ $# == 2 ]] || fail "$usage"
 dir=$(realpath -m "$2")
