@@ -6,8 +6,9 @@ use crate::clock::Millis;
 use crate::item::{Item, Lease};
 
 const LEASE: Millis = 3_000;
-/// An event that has taken this many processes down with it is not tried again unasked.
-const MOST_DEATHS: u32 = 3;
+/// An event that has taken this many processes down with it is not tried again unasked. Most deaths
+/// have another cause, and a lower count lets a burst of restarts hold innocent runs.
+const MOST_DEATHS: u32 = 10;
 
 pub(super) enum Claim {
     Ours,

@@ -108,14 +108,14 @@ async fn an_endless_loop_holds_up_no_other_item_and_can_be_cancelled() {
 }
 
 #[tokio::test]
-async fn an_event_that_kills_three_processes_holds_its_run() {
+async fn an_event_that_kills_ten_processes_holds_its_run() {
     let world = World::new(&ENDLESS).await;
     let started = world.start().await;
     in_doomed_process(&world, async |engine| {
         drop(engine.reply(ITEM, without_waiting("spin")).await.unwrap())
     })
     .await;
-    for _ in 0..2 {
+    for _ in 0..9 {
         world.skip(Duration::from_secs(10));
         in_doomed_process(&world, async |engine| {
             drop(engine.reply(ITEM, without_waiting("hello?")).await.unwrap())
@@ -127,7 +127,7 @@ async fn an_event_that_kills_three_processes_holds_its_run() {
     assert_eq!(world.run(&started).await.error.unwrap().code, "attempts_died");
     assert_eq!(
         world.said().await,
-        ["agent: ?", "person: spin", "person: hello?", "person: hello?"]
+        [&["agent: ?", "person: spin"][..], &["person: hello?"; 9]].concat()
     );
 }
 

@@ -107,7 +107,7 @@ pub fn this_versions_store() {
     let letters = "await send({ body: 'Hello' }); return await ask('Your order?')";
     maker.start("email", Replay, EMAIL, letters, start);
 
-    for (item, deaths) in [("pending", 1), ("held", 4)] {
+    for (item, deaths) in [("pending", 1), ("held", 11)] {
         maker.chat(item, Replay, HEAVY);
         for _ in 0..deaths {
             maker.reply(item, Replay, Reply { wait: at_once, ..Reply::text("go") });
