@@ -76,7 +76,7 @@ impl Engine {
 
 impl Core {
     pub async fn erase(&self, item: ItemKey) -> Result<()> {
-        self.shelf.clear();
+        self.shelf.forget(item);
         self.store.erase(item).await
     }
 }

@@ -95,6 +95,16 @@ pub trait Sandbox: std::any::Any + Send {
     fn snapshot_cost(&self) -> Duration {
         Duration::MAX
     }
+
+    /// Gives up its [`Room`] for as little as it now holds. False if too many sandboxes rest.
+    fn rest(&mut self) -> bool {
+        true
+    }
+
+    /// After [`Self::rest`], takes its room back so that it may run. False if there is none now.
+    fn wake(&mut self) -> bool {
+        true
+    }
 }
 
 /// Answers a script's reads of data that never changes, so the answers need no journal.

@@ -57,7 +57,7 @@ impl Core {
                 }
             };
         let outcome = self.complete(launch, agent.prompt()).await;
-        if self.resume.keeps_agents() {
+        if self.resume.keeps_programs() {
             self.shelf.keep(launch.run, journal, agent);
         }
         Ok(outcome.unwrap_or_else(|failure| Outcome::Done(Err(failure))))

@@ -6,6 +6,7 @@
 mod digest;
 mod reader;
 mod relay;
+mod resume;
 mod shelf;
 
 use std::time::Duration;
@@ -13,7 +14,7 @@ use std::time::Duration;
 use holdline_runtime_js::{self as js, Allowance, End, Event, Failure, OpenError, Opened};
 use holdline_runtime_js::{Room, Sandbox, Scope, Setup, Step};
 
-pub use shelf::Resume;
+pub use resume::Resume;
 pub(crate) use shelf::Shelf;
 
 use crate::Result;

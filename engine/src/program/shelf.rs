@@ -1,92 +1,110 @@
-//! What becomes of a program at a pause: it is dropped, perhaps after a snapshot, or kept a while.
+//! Paused programs that stay in memory a while, in case their next event comes soon.
+//!
+//! People take minutes to answer, and other programs milliseconds. So the shelf has few places,
+//! gains one for each run that it turned away and that came back at once, and loses one for each
+//! program that it kept in vain.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use holdline_runtime_js::Room;
+use tokio::task::JoinHandle;
+use tokio::time::Instant;
 
 use super::Program;
-use crate::ids::{RunId, RunNo, Seq};
-use crate::item::Item;
-use crate::project::Kind;
+use crate::ids::{ItemKey, RunId, Seq};
 use crate::sync::lock;
 
-/// Below this, a run stores nothing but its rows.
-const FIRST_SNAPSHOT: Duration = Duration::from_millis(1);
-/// A program that would take longer than this to bring back is kept in memory, if there is room.
-const WORTH_KEEPING: Duration = Duration::from_millis(1);
-const MOST_KEPT: usize = 8;
-const KEPT_FOR: Duration = Duration::from_secs(30);
+const FEWEST_PLACES: usize = 8;
+const MOST_PLACES: usize = 256;
+const SWEEP: Duration = Duration::from_secs(1);
+/// A program that would take longer than this to bring back is kept longer, and before others.
+const COSTLY: Duration = Duration::from_millis(1);
+const COSTLY_KEPT_FOR: Duration = Duration::from_secs(30);
 
-/// How runs resume after a pause. A script can't tell; only tests have reason to choose.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Resume {
-    /// Whichever way is cheapest.
-    #[default]
-    Adaptive,
-    /// From a snapshot that is taken at every pause, where the runtime has snapshots.
-    Snapshot,
-    /// By replaying the whole journal.
-    Replay,
-    /// With the very sandbox that paused, as if there had been no pause.
-    Memory,
+#[derive(Default)]
+pub(crate) struct Shelf(Arc<Mutex<Places>>);
+
+#[derive(Default)]
+struct Places {
+    kept: HashMap<RunId, Kept>,
+    /// Beyond the fewest.
+    earned: usize,
+    /// Since the last sweep.
+    turned_away: HashSet<RunId>,
+    sweeper: Option<JoinHandle<()>>,
 }
 
-/// Programs that are up to date with a committed position in their journals.
-#[derive(Clone, Default)]
-pub(crate) struct Shelf(Arc<Mutex<VecDeque<(RunId, Seq, Program)>>>);
-
-impl Resume {
-    /// Takes a snapshot if one is due, and says whether to keep the program too.
-    pub(crate) fn pause(self, item: &mut Item, number: RunNo, program: &mut Program) -> bool {
-        let run = item.run(number);
-        let replay = Duration::from_micros(run.replay_cpu);
-        let cost = program.snapshot_cost();
-        let is_due = match self {
-            Self::Adaptive => replay > cost && (run.snapshot.is_some() || replay > FIRST_SNAPSHOT),
-            Self::Snapshot => true,
-            Self::Replay | Self::Memory => false,
-        };
-        if is_due && let Some(snapshot) = program.snapshot() {
-            item.save_snapshot(number, snapshot);
-        }
-        match item.definition(number).1.kind() {
-            Kind::Agent => self.keeps_agents(),
-            Kind::Code if self == Self::Adaptive => cost > WORTH_KEEPING,
-            _ => self == Self::Memory,
-        }
-    }
-
-    /// An agent has no snapshot, and would else be replayed twice for each of its model's turns.
-    pub(crate) fn keeps_agents(self) -> bool {
-        matches!(self, Self::Adaptive | Self::Memory)
-    }
+struct Kept {
+    program: Program,
+    /// The position in its journal that it is up to date with, once that is committed.
+    journal: Option<Seq>,
+    until: Instant,
 }
 
 impl Shelf {
+    /// Keeps a program that is up to date with a committed position, if there is a place for it.
     pub fn keep(&self, run: RunId, journal: Seq, program: Program) {
-        // Only spare room is used, so that no step ever waits for an idle program to expire.
-        if Room::try_reserve(Room::MAX_MEMORY).is_none() {
+        self.offer(run, program);
+        self.confirm(run, journal);
+    }
+
+    /// As [`Self::keep`], but the program can't be taken until its position is confirmed.
+    pub fn offer(&self, run: RunId, mut program: Program) {
+        let is_costly = program.snapshot_cost() > COSTLY;
+        // Wiping a sandbox takes a while, so none is dropped under the lock.
+        let mut dropped = Vec::new();
+        let mut places = lock(&self.0);
+        dropped.extend(places.kept.remove(&run));
+        if places.sweeper.as_ref().is_none_or(JoinHandle::is_finished) {
+            places.sweeper = Some(tokio::spawn(sweep(Arc::downgrade(&self.0))));
+        }
+        while places.kept.len() >= FEWEST_PLACES + places.earned || !program.rest() {
+            let first_to_go = || places.kept.iter().min_by_key(|(_, kept)| kept.until);
+            let Some((&other, _)) = is_costly.then(first_to_go).flatten() else {
+                places.turned_away.insert(run);
+                return;
+            };
+            places.turned_away.insert(other);
+            // Its room is wanted now, and this is rare.
+            places.kept.remove(&other);
+        }
+        let until = Instant::now() + if is_costly { COSTLY_KEPT_FOR } else { SWEEP };
+        places.kept.insert(run, Kept { program, journal: None, until });
+    }
+
+    pub fn confirm(&self, run: RunId, journal: Seq) {
+        lock(&self.0).kept.entry(run).and_modify(|kept| kept.journal = Some(journal));
+    }
+
+    /// A program that is up to date with this position, ready to run.
+    pub fn take(&self, run: RunId, journal: Seq) -> Option<Program> {
+        let mut places = lock(&self.0);
+        if places.turned_away.remove(&run) {
+            places.earned = (places.earned + 1).min(MOST_PLACES - FEWEST_PLACES);
+        }
+        let mut kept = places.kept.remove(&run)?;
+        drop(places);
+        (kept.journal == Some(journal) && kept.program.wake()).then_some(kept.program)
+    }
+
+    pub fn forget(&self, item: ItemKey) {
+        lock(&self.0).kept.retain(|run, _| run.item != item);
+    }
+}
+
+async fn sweep(places: Weak<Mutex<Places>>) {
+    loop {
+        tokio::time::sleep(SWEEP).await;
+        let Some(places) = places.upgrade() else { return };
+        let (now, mut expired) = (Instant::now(), Vec::new());
+        let mut places = lock(&places);
+        expired.extend(places.kept.extract_if(|_, kept| kept.until <= now));
+        places.earned = places.earned.saturating_sub(expired.len());
+        places.turned_away = HashSet::new();
+        if places.kept.is_empty() {
+            places.sweeper = None;
             return;
         }
-        let mut programs = lock(&self.0);
-        programs.truncate(MOST_KEPT - 1);
-        programs.push_front((run, journal, program));
-        let shelf = Arc::downgrade(&self.0);
-        tokio::spawn(async move {
-            tokio::time::sleep(KEPT_FOR).await;
-            shelf.upgrade().map(|shelf| Self(shelf).take(run, journal));
-        });
-    }
-
-    pub fn take(&self, run: RunId, journal: Seq) -> Option<Program> {
-        let mut programs = lock(&self.0);
-        let index = programs.iter().position(|kept| (kept.0, kept.1) == (run, journal))?;
-        programs.remove(index).map(|(.., program)| program)
-    }
-
-    pub fn clear(&self) {
-        lock(&self.0).clear();
     }
 }

@@ -1,5 +1,6 @@
 //! Empties an item's inbox, one step at a time, keeping programs at hand while it does.
 
+use std::collections::BTreeMap;
 use std::pin::Pin;
 use std::time::Duration;
 
@@ -21,8 +22,8 @@ const MOST_AT_HAND: usize = 4;
 pub(super) struct Stepper {
     /// The most recently used is last.
     at_hand: Vec<(RunNo, Program)>,
-    /// Programs for the engine's shelf, with their positions, once those are committed.
-    to_shelve: Vec<(RunNo, Seq, Program)>,
+    /// Programs that were offered to the engine's shelf, with their positions, not yet committed.
+    offered: BTreeMap<RunNo, Seq>,
     /// A step that has outlasted its slice.
     running: Option<Running>,
 }
@@ -91,8 +92,6 @@ impl Stepper {
         if room.is_none() {
             // Waiting for room while holding some could deadlock.
             self.pause_down_to(0, core, item);
-            self.to_shelve.clear();
-            core.shelf.clear();
         }
         Source::Sandbox(room)
     }
@@ -118,19 +117,17 @@ impl Stepper {
     fn pause_down_to(&mut self, count: usize, core: &Core, item: &mut Item) {
         let surplus = self.at_hand.len().saturating_sub(count);
         for (run, mut program) in self.at_hand.drain(..surplus) {
-            if item.state.runs.contains_key(&run)
-                && core.resume.pause(item, run, &mut program)
-                && self.to_shelve.len() < MOST_AT_HAND
-            {
-                self.to_shelve.push((run, item.run(run).journal, program));
+            if item.state.runs.contains_key(&run) && core.resume.pause(item, run, &mut program) {
+                core.shelf.offer(item.key.run(run), program);
+                self.offered.insert(run, item.run(run).journal);
             }
         }
     }
 
     pub fn mark_committed(&mut self, core: &Core, item: &Item) {
         self.running.iter_mut().for_each(|running| running.is_committed = true);
-        for (run, journal, program) in self.to_shelve.drain(..) {
-            core.shelf.keep(item.key.run(run), journal, program);
+        for (run, journal) in std::mem::take(&mut self.offered) {
+            core.shelf.confirm(item.key.run(run), journal);
         }
     }
 

@@ -118,3 +118,17 @@ async fn never_pausing_snapshots_and_replay_give_the_same_messages_and_result() 
     }
     assert!(completed > SEEDS / 2, "only {completed} scripts ran to their end");
 }
+
+fn replays(engine: &Engine) -> u64 {
+    engine.counters().find(|(name, ..)| *name == "replays").unwrap().2
+}
+
+#[tokio::test]
+async fn a_run_that_another_engine_took_further_is_not_resumed_from_memory() {
+    let world = World::script("return [await ask('1'), await ask('2'), await ask('3')]").await;
+    world.start().await;
+    world.reply("a").await;
+    assert_eq!(replays(&world.engine), 0);
+    world.another_engine().await.reply(ITEM, Reply::text("b")).await.unwrap();
+    assert_eq!(world.reply("c").await.output(), &json!(["a", "b", "c"]));
+}

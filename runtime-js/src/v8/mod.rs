@@ -39,7 +39,7 @@ struct V8Sandbox {
     limits: Limits,
     /// Running time spent on loading the script, which is charged to its first step.
     loading: Duration,
-    _room: Room,
+    room: Room,
 }
 
 pub(crate) async fn open(setup: &Setup, room: Room) -> Result<Opened, OpenError> {
@@ -52,7 +52,7 @@ pub(crate) async fn open(setup: &Setup, room: Room) -> Result<Opened, OpenError>
         script: script.clone(),
         limits: *limits,
         loading: Duration::ZERO,
-        _room: room,
+        room,
     };
     let load = pack(&["load", script.file(), text]);
     let step = loop {
@@ -164,6 +164,15 @@ impl Sandbox for V8Sandbox {
             skip_new(self.script.source(), location);
         }
         Ok(step)
+    }
+
+    /// How much its process holds isn't known, so it counts for its limit.
+    fn rest(&mut self) -> bool {
+        self.room.rest(self.limits.memory)
+    }
+
+    fn wake(&mut self) -> bool {
+        self.room.wake()
     }
 }
 

@@ -39,7 +39,7 @@ pub fn get() -> Result<&'static Image, Fault> {
 impl Image {
     fn load() -> wasmtime::Result<Self> {
         // One more than there is room for, to read the image's own memory.
-        let slots = room::UNITS + 1;
+        let slots = room::most_sandboxes() + 1;
         let mut pool = PoolingAllocationConfig::new();
         pool.total_core_instances(slots)
             .total_memories(slots)

@@ -21,7 +21,7 @@ struct WasmSandbox {
     /// Running time spent on loading the script, which is charged to its first step.
     loading: Duration,
     /// After the instance, so that its slot is free again before another can ask for it.
-    _room: Room,
+    room: Room,
 }
 
 pub(crate) async fn open(
@@ -33,7 +33,7 @@ pub(crate) async fn open(
     let instantiate =
         || Instance::new(Bridge::new(script.file(), *seed, time_zone, *limits), *limits);
     let sandbox =
-        |instance, loading, _room| Box::new(WasmSandbox { instance, seed: *seed, loading, _room });
+        |instance, loading, room| Box::new(WasmSandbox { instance, seed: *seed, loading, room });
 
     if let Some(changes) = snapshot.and_then(|snapshot| snapshot::unpack(snapshot, *seed)) {
         let mut instance = instantiate().await?;
@@ -69,6 +69,14 @@ impl Sandbox for WasmSandbox {
 
     fn snapshot_cost(&self) -> Duration {
         snapshot::cost(self.instance.growth())
+    }
+
+    fn rest(&mut self) -> bool {
+        self.room.rest(self.instance.growth())
+    }
+
+    fn wake(&mut self) -> bool {
+        self.room.wake()
     }
 }
 
