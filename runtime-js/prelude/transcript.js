@@ -1,7 +1,9 @@
-// `getConversationTranscript`. Messages never change, so each is fetched once and then copied.
+// `getConversationTranscript`. Messages never change, so each is fetched once, and copied
+// for each transcript in which the script looks at it.
 
 import { String, define, host, keys, parse, setPrototypeOf, stringify, table } from "./bridge.js";
 import { coded } from "./errors.js";
+import { lazily } from "./lazy-array.js";
 
 /**
  * @typedef {{ name: string, contentType: string, file: number }} StoredFile
@@ -59,9 +61,7 @@ function getConversationTranscript(name) {
   thread.after = news.through;
   for (let i = 0; i < news.messages.length; i++) messages[messages.length] = news.messages[i];
 
-  const transcript = [];
-  for (let i = 0; i < messages.length; i++) transcript[i] = copy(messages[i]);
-  return define(transcript, { toString });
+  return lazily(define([], { toString }), messages.length, (index) => copy(messages[index]));
 }
 
 define(globalThis, { getConversationTranscript });

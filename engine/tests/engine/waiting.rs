@@ -250,3 +250,30 @@ async fn what_is_too_large_is_refused() {
     world.reply(&long[..1000]).await;
     assert_contains(world.reply(&long[..1000]).await.failure(), "limits.journal");
 }
+
+#[tokio::test]
+async fn a_long_transcript_behaves_as_a_plain_array_of_its_own() {
+    let source = r#"
+        for (let n = 0; n < 40; n++) await ask(`q${n}`);
+        const read = () => getConversationTranscript('EndUserConvo');
+        const plain = () => Array.from(read());
+        const uses = [
+            (t) => [Array.isArray(t), t instanceof Array, Object.prototype.toString.call(t), t.length],
+            (t) => [t.at(-1), t[0] === t[0], t[80], t[-1], t['01'], 79 in t, 80 in t, t.slice(-3)],
+            (t) => { const last = t[79]; last.body = 'mine'; return [t.indexOf(last), [...t].at(-1)] },
+            (t) => [t.findLast((m) => m.from === 'agent'), t.filter((m) => m.from === 'person')],
+            (t) => [Object.keys(t), Object.hasOwn(t, 5), [0].concat(t), [t].flat(), structuredClone(t)],
+            (t) => [t.pop(), t.shift(), t.push(1), t.splice(3, 2), t.reverse()],
+            (t) => { t[1].body = 'mine'; t.length = 2; t.length = 4; return [t, 3 in t] },
+            (t) => [delete t[7], 7 in t, t[7], t[8]],
+            (t) => { Object.freeze(t); t[0] = 1; return [Object.isFrozen(t), t[0]] },
+        ];
+        const differs = (use) => JSON.stringify(use(read())) !== JSON.stringify(use(plain()));
+        return [uses.filter(differs).map(String), read()[79].body, String(read()).split('\n').length]"#;
+    let world = World::script(source).await;
+    let mut update = world.start().await;
+    for n in 0..40 {
+        update = world.reply(&format!("a{n}")).await;
+    }
+    assert_eq!(update.output(), &json!([[], "a39", 80]));
+}
