@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::history::History;
 use super::run::Ending;
-use super::{Arrived, ITEM_ITSELF, Item, Launch, Receipt};
+use super::{Arrived, ITEM_ITSELF, Item, Launch, Receipt, packing};
 use crate::clock::Millis;
 use crate::ids::{RunNo, Seq};
 use crate::project::steps::Part;
@@ -165,7 +165,7 @@ impl Item {
                 key: self.key,
                 name: self.name.clone(),
                 version: self.version,
-                state: self.changes.state.clone(),
+                state: packing::pack(&self.changes.state),
             },
             due_at: self.state.due_at(),
             revisions: unstored

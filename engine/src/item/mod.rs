@@ -10,6 +10,7 @@ pub(crate) mod history;
 mod incoming;
 mod lifecycle;
 mod mail;
+mod packing;
 mod receipts;
 mod run;
 mod send;
@@ -74,7 +75,7 @@ pub(crate) struct Item {
     /// At least the revisions that [`State::revisions`] names.
     projects: Vec<Project>,
     changes: Changes,
-    /// The state as it is stored.
+    /// The state that is stored, as JSON.
     stored: Bytes,
 }
 
@@ -208,6 +209,7 @@ impl Item {
     }
 
     pub fn load(row: ItemRow, store: &Store) -> Result<Self> {
+        let row = ItemRow { state: packing::unpack(&row.state)?, ..row };
         let state = json::decode(&row.state)?;
         Ok(Self::of(row, state, store))
     }

@@ -1,4 +1,4 @@
--- `data`, `state` and `content` are JSON, but for snapshots and files.
+-- `data` and `content` are JSON, but for snapshots and files. `state` is compressed JSON.
 
 CREATE TABLE revisions (
   hash    TEXT PRIMARY KEY,
