@@ -2,21 +2,10 @@
 
 use anyhow::Result;
 use tokio::runtime::Runtime;
-use tracing::level_filters::LevelFilter;
 
 use crate::Exit;
-use crate::args::Shared;
+use crate::args::{McpArgs, Shared};
 use crate::serve::{folder, server, start_logging, stop_signal};
-
-#[derive(clap::Args)]
-pub struct McpArgs {
-    /// Also let the client read, save, delete and test tools
-    #[arg(long)]
-    builder: bool,
-    /// How much to log on standard error
-    #[arg(long, env = "HOLDLINE_LOG", default_value = "warn", value_name = "LEVEL")]
-    log: LevelFilter,
-}
 
 pub fn serve(runtime: Runtime, shared: &Shared, args: McpArgs) -> Result<Exit> {
     start_logging(args.log);

@@ -13,7 +13,6 @@ mod http;
 mod keys;
 mod mcp;
 mod metrics;
-mod sessions;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -21,8 +20,9 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::routing::get;
-use holdline_engine::{Engine, Error, ErrorKind, Loader, Problems, Project, Result};
+use holdline_engine::{Engine, Error, ErrorKind, Loader, Problems, Project, Result, Watch};
 use tokio::net::TcpListener;
+use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 pub use builder::deploy;
@@ -50,7 +50,7 @@ pub struct Config {
 /// A server that has its project, and is ready to take requests.
 pub struct Server {
     app: App,
-    watch: Option<holdline_engine::Watch>,
+    watch: Option<Watch>,
 }
 
 /// Why a server didn't start.
@@ -127,11 +127,7 @@ impl Server {
     pub async fn serve(self, listener: TcpListener, stop: impl Future<Output = ()>) {
         let Self { app, watch } = self;
         let connections = tokio_util::task::TaskTracker::new();
-        let mut background = tokio::task::JoinSet::new();
-        let engine = app.engine.clone();
-        background.spawn(async move { engine.keep_time().await });
-        background.spawn(folder::follow(app.clone(), watch));
-        background.spawn(email::poll(app.clone()));
+        let mut background = keep_up(&app, watch);
         background.spawn(http::accept(app.clone(), listener, router(&app), connections.clone()));
         stop.await;
 
@@ -147,6 +143,15 @@ impl Server {
             tracing::warn!("stopped with work in hand, which the next start takes up");
         }
     }
+}
+
+/// What a node does with no request: it keeps time, follows its folder and reads its mailbox.
+fn keep_up(app: &App, watch: Option<Watch>) -> JoinSet<()> {
+    let (mut background, engine) = (JoinSet::new(), app.engine.clone());
+    background.spawn(async move { engine.keep_time().await });
+    background.spawn(folder::follow(app.clone(), watch));
+    background.spawn(email::poll(app.clone()));
+    background
 }
 
 fn router(app: &App) -> Router {

@@ -1,5 +1,6 @@
 //! `run`, `reply`, `try` and `retry`: commands that move a run on, and show what it says.
 
+mod load;
 mod screen;
 mod standing;
 

@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Answer, Paging, updated};
+use super::{Answer, updated};
 use crate::App;
-use crate::http::{Body, Json, Params, Path, Patient, Problem, download};
+use crate::http::{Body, Json, Paging, Params, Path, Patient, Problem, download};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]

@@ -10,9 +10,9 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value, json};
 
 use super::conversations::NewMessage;
-use super::{Answer, Paging, updated};
+use super::{Answer, updated};
 use crate::App;
-use crate::http::{self, Admin, Body, Json, Params, Path, Patient, Problem};
+use crate::http::{self, Admin, Body, Json, Paging, Params, Path, Patient, Problem};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -9,8 +9,8 @@ mod tools;
 use axum::Router;
 use axum::http::StatusCode;
 use holdline_engine::{Status, Update};
-use schemars::JsonSchema;
-use serde::Deserialize;
+
+pub use crate::http::Paging;
 
 use crate::http::{Json, Problem};
 use crate::{App, email};
@@ -84,21 +84,4 @@ pub fn routes() -> Router<App> {
 fn updated(update: Update) -> Json<Update> {
     let is_running = update.run.as_ref().is_some_and(|run| run.status == Status::Running);
     Json(if is_running { StatusCode::ACCEPTED } else { StatusCode::OK }, update)
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub struct Paging {
-    /// The `next` of the page before.
-    pub after: Option<String>,
-    /// The default is 100.
-    #[schemars(range(min = 1, max = 1000))]
-    limit: Option<u32>,
-}
-
-impl Paging {
-    pub fn limit(&self) -> Result<u32, Problem> {
-        Some(self.limit.unwrap_or(100))
-            .filter(|limit| (1..=1000).contains(limit))
-            .ok_or_else(|| Problem::invalid("`limit` must be from 1 to 1000"))
-    }
 }

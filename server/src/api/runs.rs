@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Answer, Paging, updated};
+use super::{Answer, updated};
 use crate::App;
-use crate::http::{Body, Json, Params, Path, Patient};
+use crate::http::{Body, Json, Paging, Params, Path, Patient};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

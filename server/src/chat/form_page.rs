@@ -8,10 +8,9 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use holdline_engine::{ErrorKind, Message, Purpose, Reason, Reply};
 
-use super::{Apology, Notice};
 use crate::App;
 use crate::forms::Form;
-use crate::http::{Html, Path, RawBody};
+use crate::http::{Apology, Html, Notice, Path, RawBody};
 
 #[derive(Template)]
 #[template(path = "form.html")]

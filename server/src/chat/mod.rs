@@ -1,6 +1,7 @@
 //! Pages for the outside party: the hosted chat, and the form that a mail links to. Each takes a
 //! token that is good for one conversation, and shows nothing else of the work item.
 
+mod bubble;
 mod form_page;
 mod rates;
 
@@ -13,17 +14,17 @@ use axum::response::sse::Event;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router};
-use holdline_engine::{
-    File, Grant, Happened, Message, Moment, Project, Purpose, Reply, Sender, Start,
-};
+use holdline_engine::{File, Grant, Happened, Moment, Project, Purpose, Reply, Start};
 use serde::Deserialize;
 use serde_json::json;
 
+pub use crate::http::Apology;
 pub use rates::Rates;
 
 use crate::forms::Form;
-use crate::http::{self, Body, Html, Json, Path, Peer, Problem, download, path_segment};
-use crate::{App, Scope, sessions};
+use crate::http::{self, Body, Html, Json, Path, Peer, Problem, download, sessions};
+use crate::{App, Scope};
+use bubble::Bubble;
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -36,43 +37,6 @@ pub fn routes() -> Router<App> {
         .route("/forms/{token}", get(form_page::show).post(form_page::submit))
 }
 
-/// A page that says one thing.
-#[derive(Template)]
-#[template(path = "notice.html")]
-pub struct Notice<'a> {
-    pub title: &'a str,
-    pub text: &'a str,
-}
-
-/// A problem, for someone who is looking at a page.
-pub struct Apology(Problem);
-
-impl From<Problem> for Apology {
-    fn from(problem: Problem) -> Self {
-        Self(problem)
-    }
-}
-
-impl From<holdline_engine::Error> for Apology {
-    fn from(error: holdline_engine::Error) -> Self {
-        Self(Problem::for_strangers(error))
-    }
-}
-
-impl IntoResponse for Apology {
-    fn into_response(self) -> Response {
-        let mut letters = self.0.detail.chars();
-        let text: String = letters
-            .next()
-            .into_iter()
-            .flat_map(char::to_uppercase)
-            .chain(letters)
-            .chain(['.'])
-            .collect();
-        (self.0.status(), Html::of(&Notice { title: "Sorry", text: &text })).into_response()
-    }
-}
-
 #[derive(Template)]
 #[template(path = "chat.html")]
 struct ChatPage<'a> {
@@ -81,19 +45,13 @@ struct ChatPage<'a> {
     grant: Option<(&'a str, &'a Grant)>,
 }
 
-#[derive(Template)]
-#[template(path = "message.html")]
-struct Bubble<'a> {
-    message: &'a Message,
-    /// The path under which its attachments are.
-    files: String,
-    form: Option<Form>,
-    /// The values that it submits, as labels and text.
-    values: Vec<(&'a String, String)>,
-}
-
 fn title<'a>(project: &'a Project, conversation: &str) -> &'a str {
     project.conversation(conversation).from_display_name.as_deref().unwrap_or("Chat")
+}
+
+/// The conversation that `/chat` starts, if the project can have one.
+pub fn hosted(project: &Project) -> Option<&str> {
+    project.chat().filter(|_| project.has_steps())
 }
 
 fn open_chat(project: &Project, scope: Option<Extension<Scope>>) -> Result<&str, Problem> {
@@ -109,7 +67,7 @@ fn open_chat(project: &Project, scope: Option<Extension<Scope>>) -> Result<&str,
             "a hosted chat needs a project with steps and exactly one chat conversation",
         )
     };
-    project.chat().filter(|_| project.has_steps()).ok_or_else(unfit)
+    hosted(project).ok_or_else(unfit)
 }
 
 async fn grant(app: &App, token: &str) -> Result<Grant, Problem> {
@@ -163,28 +121,7 @@ async fn events(
     app.rates.chat_request(&token)?;
     let event = move |moment: &Moment| match &moment.what {
         Happened::Message { message } if message.conversation == conversation => {
-            let (sent, submitted) = if message.from == Sender::Agent {
-                (message.form.as_ref(), None)
-            } else {
-                (None, message.form.as_ref())
-            };
-            let values = submitted.and_then(|values| values.as_object()).into_iter().flatten();
-            let bubble = Bubble {
-                message,
-                files: format!("/chat/{token}/files/{}", path_segment(&message.id)),
-                form: sent.map(Form::new),
-                values: values
-                    .map(|(name, value)| {
-                        (
-                            name,
-                            value.as_str().map_or_else(
-                                || holdline_engine::excerpt(&value.to_string(), 200),
-                                Into::into,
-                            ),
-                        )
-                    })
-                    .collect(),
-            };
+            let bubble = Bubble::of(message, &token);
             Some(Event::default().data(json!(Html::of(&bubble).0).to_string()))
         }
         Happened::Closed { .. } => Some(Event::default().event("closed").data("null")),

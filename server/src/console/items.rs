@@ -12,9 +12,8 @@ use serde_json::{Map, Value, json};
 
 use super::{After, Frame, PAGE, Posted};
 use crate::App;
-use crate::chat::Apology;
 use crate::forms::Form;
-use crate::http::{Body, Html, Params, Path, Problem, path_segment};
+use crate::http::{Apology, Body, Html, Params, Path, Problem, path_segment};
 
 /// A page shows this many positions of a timeline, which is several hundred entries.
 const POSITIONS: i64 = 3_000;

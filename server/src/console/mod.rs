@@ -4,18 +4,15 @@ mod items;
 mod runs;
 mod tools;
 
-use askama::Template;
 use axum::Router;
 use axum::extract::FromRequestParts;
-use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use holdline_engine::{Problems, Span, Time};
 use serde::Deserialize;
 
-use crate::http::{Html, Problem};
-use crate::{App, Scope, sessions};
+use crate::http::{Problem, sessions};
+use crate::{App, Scope, chat};
 
 const PAGE: u32 = 50;
 
@@ -34,14 +31,6 @@ pub fn routes() -> Router<App> {
         .route("/console/tools/{name}/try", post(tools::try_it))
         .route("/console/tools/{name}/chat", post(tools::trial_chat))
         .route("/console/tools/{name}/tests", post(tools::test))
-}
-
-#[derive(Template)]
-#[template(path = "sign_in.html")]
-struct SignIn;
-
-pub fn sign_in_page() -> Response {
-    (StatusCode::UNAUTHORIZED, [("www-authenticate", "Bearer")], Html::of(&SignIn)).into_response()
 }
 
 /// What is around every page.
@@ -63,9 +52,7 @@ impl FromRequestParts<App> for Frame {
         Ok(Self {
             app: app.clone(),
             is_admin: parts.extensions.get() == Some(&Scope::Admin),
-            has_chat: project
-                .as_ref()
-                .is_some_and(|project| project.has_steps() && project.chat().is_some()),
+            has_chat: project.as_ref().and_then(chat::hosted).is_some(),
             has_mail: project.as_ref().is_some_and(|project| {
                 project.email().is_some() || crate::Postbox::keeps_mail_of(project)
             }),

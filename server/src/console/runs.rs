@@ -5,8 +5,7 @@ use holdline_engine::{Page, RunDetail, RunFilter, Status, excerpt};
 use serde::Deserialize;
 
 use super::{After, Frame, PAGE};
-use crate::chat::Apology;
-use crate::http::{Html, Params, path_segment};
+use crate::http::{Apology, Html, Params, path_segment};
 
 #[derive(Template)]
 #[template(path = "overview.html")]

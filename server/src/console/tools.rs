@@ -10,9 +10,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{Frame, Posted};
-use crate::chat::Apology;
 use crate::forms::Form;
-use crate::http::{Admin, Body, Html, Params, Path, Problem, path_segment};
+use crate::http::{Admin, Apology, Body, Html, Params, Path, Problem, path_segment};
 use crate::{App, builder};
 
 const TRY_FOR: Duration = Duration::from_secs(30);

@@ -1,8 +1,11 @@
 //! What every request goes through: connections, admission, keys, and the headers on the way out.
 
 mod extract;
+mod pages;
+mod paging;
 mod problem;
 mod respond;
+pub mod sessions;
 
 use std::net::{IpAddr, SocketAddr};
 use std::pin::pin;
@@ -26,10 +29,12 @@ use tower_service::Service;
 use tracing::Instrument;
 
 pub use extract::{Admin, Body, Params, Path, Patient, RawBody, largest_body};
+pub use pages::{Apology, Notice};
+pub use paging::Paging;
 pub use problem::Problem;
 pub use respond::{Html, Json, download, events, path_segment};
 
-use crate::{App, console, sessions};
+use crate::App;
 
 const MOST_CONNECTIONS: usize = 16_384;
 const MOST_REQUESTS: usize = 2_048;
@@ -133,7 +138,7 @@ async fn admit(app: &App, mut router: Router, mut request: Request) -> Result<Re
         (Some(scope), _) => _ = request.extensions_mut().insert(scope),
         // These are open, or take a token of their own.
         (None, "healthz" | "openapi.json" | "assets" | "chat" | "forms" | "favicon.ico") => {}
-        (None, "" | "console") if request.method().is_safe() => return Ok(console::sign_in_page()),
+        (None, "" | "console") if request.method().is_safe() => return Ok(pages::sign_in_page()),
         (None, _) => return Err(Problem::unauthorized()),
     }
     Ok(router.call(request).await.into_response())

@@ -9,10 +9,8 @@ use holdline_engine::{
 use rmcp::model::{CallToolResult, ContentBlock, ElicitResult, ElicitationAction};
 use serde_json::{Value, json};
 
-use super::catalog::{WAITING, may_talk, object};
-use super::failure;
+use super::catalog::{REPLY, RESUME, WAITING, arguments, may_talk, object};
 use super::question::Question;
-use super::replying::{REPLY, RESUME};
 use crate::App;
 use crate::http::Problem;
 
@@ -166,7 +164,7 @@ impl Call {
         mut responses: rmcp::model::InputResponses,
     ) -> Result<Option<ElicitResult>, Problem> {
         let response = self.question.as_ref().and_then(|question| responses.remove(&question.id));
-        response.map(super::catalog::arguments).transpose()
+        response.map(arguments).transpose()
     }
 
     /// The output or the error, or else how to go on. Then what the run has said.
@@ -211,6 +209,10 @@ impl Call {
         }
         result
     }
+}
+
+pub fn failure(code: &str, message: &str) -> CallToolResult {
+    CallToolResult::error(vec![ContentBlock::text(format!("{code}: {message}"))])
 }
 
 fn is_chat(project: &Project, conversation: &str) -> bool {

@@ -1,36 +1,25 @@
-//! The list of tools: the project's, and then our own.
+//! How tools are described to a client, and the shapes of their arguments and results.
 
-use holdline_engine::{Field, Fields, Project, explain};
+use holdline_engine::{Field, Fields, explain};
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{building, replying};
 use crate::http::Problem;
 
+pub const REPLY: &str = "holdline_reply";
+pub const RESUME: &str = "holdline_resume";
 /// The one key of a result whose run is not over.
 pub const WAITING: &str = "_waiting";
-
-pub fn is_ours(name: &str) -> bool {
-    [replying::REPLY, replying::RESUME].contains(&name) || building::NAMES.contains(&name)
-}
 
 /// Whether it, or a tool that it calls, might use a conversation.
 pub fn may_talk(tool: &holdline_engine::Tool) -> bool {
     !tool.manifest.uses.is_empty() || tool.manifest.inputs.0.values().any(Field::is_conversation)
 }
 
-pub fn list(project: &Project, may_build: bool) -> Vec<Tool> {
-    let mut tools: Vec<_> =
-        project.tools().filter(|tool| !is_ours(&tool.name)).map(describe).collect();
-    tools.extend(replying::tools());
-    tools.extend(may_build.then(building::tools).into_iter().flatten());
-    tools
-}
-
-fn describe(tool: &holdline_engine::Tool) -> Tool {
+pub fn describe(tool: &holdline_engine::Tool) -> Tool {
     let input = match tool.takes_any_input {
         true => json!({ "type": "object" }),
         false => input_schema(&tool.manifest.inputs),

@@ -15,9 +15,9 @@ use std::time::Duration;
 
 use axum::http::request::Parts;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, CancelTaskParams, ContentBlock,
-    GetTaskParams, GetTaskResult, Implementation, ListToolsResult, PaginatedRequestParams,
-    ServerCapabilities, ServerConfig, SubscriptionFilter, UpdateTaskParams,
+    CallToolRequestParams, CallToolResponse, CancelTaskParams, GetTaskParams, GetTaskResult,
+    Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    SubscriptionFilter, UpdateTaskParams,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -25,7 +25,9 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 pub use http::routes;
 
 use crate::http::Problem;
-use crate::{App, DRAIN, Scope, Server, email, folder};
+use crate::{App, DRAIN, Scope, Server, keep_up};
+use call::failure;
+use catalog::{REPLY, RESUME};
 
 const LOOK_FOR_DEPLOYS_EVERY: Duration = Duration::from_millis(500);
 
@@ -50,18 +52,12 @@ impl Server {
                 Err(_) => tracing::warn!("the client left, or didn't open as MCP does"),
             }
         };
-        let background = async {
-            tokio::join!(
-                app.engine.keep_time(),
-                folder::follow(app.clone(), watch),
-                email::poll(app.clone())
-            )
-        };
+        let mut background = keep_up(&app, watch);
         tokio::select! {
             () = client => {}
             () = stop => {}
-            _ = background => {}
         }
+        background.shutdown().await;
         app.stopping.cancel();
         tokio::time::timeout(DRAIN, app.engine.finish()).await.ok();
     }
@@ -84,8 +80,8 @@ impl Handler {
         }
         let arguments = request.arguments.unwrap_or_default().into();
         match &*request.name {
-            replying::REPLY => replying::reply(app, arguments, context).await,
-            replying::RESUME => replying::resume(app, arguments, context).await,
+            REPLY => replying::reply(app, arguments, context).await,
+            RESUME => replying::resume(app, arguments, context).await,
             name if !building::NAMES.contains(&name) => {
                 replying::start(app, name, arguments, context).await
             }
@@ -112,7 +108,11 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Result<ListToolsResult, ErrorData> {
         let project = self.app.project().await.map_err(protocol_error)?;
-        Ok(ListToolsResult::with_all_items(catalog::list(&project, self.may_build(&context))))
+        let mut tools: Vec<_> =
+            project.tools().filter(|tool| !is_ours(&tool.name)).map(catalog::describe).collect();
+        tools.extend(replying::tools());
+        tools.extend(self.may_build(&context).then(building::tools).into_iter().flatten());
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(
@@ -120,7 +120,7 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let is_ours = catalog::is_ours(&request.name);
+        let is_ours = is_ours(&request.name);
         // Boxed, since this future is moved several times on its way to being run.
         match Box::pin(self.answer(request, &context)).await {
             Err(problem) if problem.code == "unknown_tool" && !is_ours => {
@@ -182,6 +182,10 @@ impl ServerHandler for Handler {
     }
 }
 
+fn is_ours(name: &str) -> bool {
+    [REPLY, RESUME].contains(&name) || building::NAMES.contains(&name)
+}
+
 async fn revision(app: &App) -> Option<String> {
     app.project().await.ok().map(|project| project.revision().to_string())
 }
@@ -197,10 +201,6 @@ async fn next_deploy(app: &App, seen: &mut Option<String>, has_left: impl Fn() -
         }
     }
     false
-}
-
-fn failure(code: &str, message: &str) -> CallToolResult {
-    CallToolResult::error(vec![ContentBlock::text(format!("{code}: {message}"))])
 }
 
 fn protocol_error(problem: impl Into<Problem>) -> ErrorData {

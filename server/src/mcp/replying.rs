@@ -14,18 +14,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::call::Call;
-use super::catalog::{arguments, own};
+use super::catalog::{REPLY, RESUME, arguments, own};
 use super::question::Question;
 use super::{Context, tasks};
 use crate::App;
 use crate::http::Problem;
 
-pub const REPLY: &str = "holdline_reply";
-pub const RESUME: &str = "holdline_resume";
-
-/// How long a call waits before it becomes a task.
-pub const BRIEFLY: Duration = Duration::from_secs(2);
-/// How long it waits otherwise. Twice this is within the minute that clients commonly allow.
+/// How long a call that can't become a task waits. Twice this is within the minute that clients
+/// commonly allow.
 const PATIENCE: Duration = Duration::from_secs(25);
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// A client that keeps giving what the form refuses is not asked for ever.
@@ -63,7 +59,7 @@ impl Way {
     }
 
     fn patience(self) -> Duration {
-        if self == Self::Task { BRIEFLY } else { PATIENCE }
+        if self == Self::Task { tasks::BRIEFLY } else { PATIENCE }
     }
 }
 

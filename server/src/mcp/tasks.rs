@@ -1,15 +1,18 @@
 //! The tasks extension. A task is only a view of a run, and has its id.
 
+use std::time::Duration;
+
 use holdline_engine::Status;
 use rmcp::model::{DetailedTask, GetTaskResult, InputResponses, Task, TaskPayload};
 use serde_json::json;
 
 use super::call::Call;
 use super::catalog::object;
-use super::replying::BRIEFLY;
 use crate::App;
 use crate::http::Problem;
 
+/// How long a call waits before it becomes a task.
+pub const BRIEFLY: Duration = Duration::from_secs(2);
 const POLL_MS: u64 = 1000;
 
 pub async fn of(app: &App, call: Call) -> Result<DetailedTask, Problem> {

@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::IntoResponse;
 use holdline_engine::{Records, Result};
 
-use crate::http::Problem;
+use super::Problem;
 use crate::keys::{hash, new_secret};
 use crate::{App, Scope};
 

@@ -1,16 +1,18 @@
 //! The command line.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+mod shared;
 
-use anyhow::{Context, Result, bail};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
-use holdline_engine::{Engine, Loader, Options, Project, Runtime, Start, Status, Store, read_text};
-use holdline_server::{Postbox, Scope};
+use holdline_engine::{Runtime, Status, read_text};
+use holdline_server::Scope;
 use serde_json::Value;
+use tracing::level_filters::LevelFilter;
 
-use crate::output::shell_word;
+pub use shared::is_project;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:7411";
 
@@ -70,7 +72,7 @@ pub enum Command {
     /// Serve the API, the hosted chat and the console, and keep time
     Serve(ServeArgs),
     /// Serve the project's tools to an MCP client on standard input and output, and keep time
-    Mcp(crate::mcp::McpArgs),
+    Mcp(McpArgs),
     /// List runs, newest first
     List(ListArgs),
     /// Show the timeline of a work item or a run
@@ -144,7 +146,17 @@ pub struct ServeArgs {
     pub listen: String,
     /// How much to log; `debug` adds each request, run and turn
     #[arg(long, env = "HOLDLINE_LOG", default_value = "info", value_name = "LEVEL")]
-    pub log: tracing::level_filters::LevelFilter,
+    pub log: LevelFilter,
+}
+
+#[derive(clap::Args)]
+pub struct McpArgs {
+    /// Also let the client read, save, delete and test tools
+    #[arg(long)]
+    pub builder: bool,
+    /// How much to log on standard error
+    #[arg(long, env = "HOLDLINE_LOG", default_value = "warn", value_name = "LEVEL")]
+    pub log: LevelFilter,
 }
 
 #[derive(clap::Args)]
@@ -231,108 +243,6 @@ pub struct ShowArgs {
     pub as_test: bool,
 }
 
-impl Shared {
-    pub fn loader(&self) -> Loader {
-        Loader { runtime: self.runtime, ..Loader::default() }
-    }
-
-    pub fn database(&self) -> PathBuf {
-        self.db.clone().unwrap_or_else(|| self.project.join(".holdline/state.db"))
-    }
-
-    pub async fn engine(&self) -> Result<Engine> {
-        self.engine_at(DEFAULT_ADDRESS).await
-    }
-
-    /// `address` is where links in mail lead, if the project has no `publicUrl`.
-    pub async fn engine_at(&self, address: &str) -> Result<Engine> {
-        let postbox = Postbox { folder: self.mail_folder(), own_url: format!("http://{address}") };
-        Ok(Engine::new(
-            Store::open(self.database()).await?,
-            Options { mailer: Some(Arc::new(postbox)), ..Options::default() },
-        ))
-    }
-
-    pub fn mail_folder(&self) -> PathBuf {
-        self.project.join(".holdline/mail")
-    }
-
-    /// For commands that look for something: a mistyped path must not leave a new database behind.
-    pub async fn existing_engine(&self, sought: &str) -> Result<Engine> {
-        if !self.has_database() {
-            bail!(
-                "there is no work item or run \"{sought}\", because there is no database at {}",
-                self.database().display()
-            );
-        }
-        self.engine().await
-    }
-
-    /// The options that lead another command to the same database.
-    pub fn as_options(&self) -> String {
-        match &self.db {
-            Some(_) if std::env::var_os("HOLDLINE_DB").map(Into::into) == self.db => String::new(),
-            // A URL may hold a password.
-            Some(_) if self.is_remote() => " --db URL".into(),
-            Some(db) => format!(" --db {}", shell_word(db.display())),
-            None if self.project.as_os_str() == "." => String::new(),
-            None => format!(" --project {}", shell_word(self.project.display())),
-        }
-    }
-
-    fn is_remote(&self) -> bool {
-        self.db.as_ref().is_some_and(|db| db.to_string_lossy().contains("://"))
-    }
-
-    pub fn is_project(&self) -> bool {
-        is_project(&self.project)
-    }
-
-    pub fn has_database(&self) -> bool {
-        self.is_remote() || !matches!(self.database().try_exists(), Ok(false))
-    }
-}
-
-impl RunArgs {
-    pub fn load(&self, shared: &Shared) -> Result<(Project, Start)> {
-        if let Some(tool) = self.tool.clone() {
-            return ToolArgs { tool, input: self.input.clone() }.load(shared);
-        }
-        let project = shared.loader().folder(&shared.project)?;
-        if !project.has_steps() {
-            let tools: Vec<_> = project.tools().map(|tool| tool.name.as_str()).take(20).collect();
-            bail!(
-                "the project has no steps, so name a script or one of its tools: {}",
-                tools.join(", ")
-            );
-        }
-        let input =
-            self.input.as_deref().map_or(Ok(Value::Object(Default::default())), |input| {
-                json_argument("--input", input)
-            })?;
-        let Value::Object(properties) = input else {
-            bail!("for the steps, --input must be an object of properties")
-        };
-        Ok((project, Start { properties, ..Start::steps() }))
-    }
-}
-
-impl ToolArgs {
-    pub fn load(&self, shared: &Shared) -> Result<(Project, Start)> {
-        let input =
-            self.input.as_deref().map(|input| json_argument("--input", input)).transpose()?;
-        let (project, tool) = if self.tool.contains(['/', '.']) {
-            let in_project = shared.project.join(&self.tool);
-            let is_there = !Path::new(&self.tool).exists() && in_project.exists();
-            shared.loader().file(if is_there { &in_project } else { Path::new(&self.tool) })?
-        } else {
-            (shared.loader().folder(&shared.project)?, self.tool.clone())
-        };
-        project.tool(&tool)?;
-        Ok((project, Start::tool(tool).input(input.unwrap_or_default())))
-    }
-}
-
 pub fn json_argument(option: &str, argument: &str) -> Result<Value> {
     let text = match argument.strip_prefix('@') {
         Some(path) => {
@@ -341,8 +251,4 @@ pub fn json_argument(option: &str, argument: &str) -> Result<Value> {
         None => argument,
     };
     serde_json::from_str(text).with_context(|| format!("{option} is not valid JSON"))
-}
-
-pub fn is_project(folder: &Path) -> bool {
-    folder.join("tools").is_dir() || folder.join("holdline.yaml").is_file()
 }
