@@ -13,7 +13,6 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
 use crate::App;
-use crate::http::Problem;
 
 pub struct Metrics {
     requests: Family<[(&'static str, u16); 1], Counter>,
@@ -36,7 +35,7 @@ impl Metrics {
     }
 }
 
-pub async fn show(State(app): State<App>) -> Result<impl IntoResponse, Problem> {
+pub async fn show(State(app): State<App>) -> impl IntoResponse {
     let mut registry = Registry::with_prefix("holdline");
     registry.register("http_requests", "Requests answered", app.metrics.requests.clone());
     registry.register(
@@ -47,13 +46,15 @@ pub async fn show(State(app): State<App>) -> Result<impl IntoResponse, Problem> 
     for (name, meaning, value) in app.engine.counters() {
         registry.register(name, meaning, ConstCounter::new(value));
     }
-    let overdue =
-        app.engine.next_due().await.ok().flatten().map(|due| app.engine.clock().now().since(due));
-    registry.register(
-        "overdue_seconds",
-        "How late the most overdue work is",
-        ConstGauge::new(overdue.unwrap_or_default().as_secs_f64()),
-    );
+    // If the database is away it is unknown, which is not 0.
+    if let Ok(due) = app.engine.next_due().await {
+        let overdue = due.map(|due| app.engine.clock().now().since(due)).unwrap_or_default();
+        registry.register(
+            "overdue_seconds",
+            "How late the most overdue work is",
+            ConstGauge::new(overdue.as_secs_f64()),
+        );
+    }
     registry.register(
         "busy_items",
         "Work items that this node is working on",
@@ -63,5 +64,5 @@ pub async fn show(State(app): State<App>) -> Result<impl IntoResponse, Problem> 
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &registry)
         .expect("a string takes any text");
-    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
+    ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
 }
