@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use holdline_engine::Project;
 use holdline_engine::testing::Suite;
+use holdline_server::FolderLock;
 use serde_json::json;
 
 use crate::Exit;
@@ -59,7 +60,10 @@ fn ignore_state(gitignore: &Path) -> Result<()> {
 }
 
 pub async fn check(shared: &Shared) -> Result<Exit> {
-    let checked = Suite::check(&shared.loader(), &shared.project).await?;
+    let checked = match FolderLock::wait_to_read(&shared.project) {
+        Ok(_lock) => Suite::check(&shared.loader(), &shared.project).await?,
+        Err(problems) => Err(problems),
+    };
     match &checked {
         _ if shared.json => output::json(
             &json!({ "problems": checked.as_ref().err().cloned().unwrap_or_default() }),
@@ -81,7 +85,7 @@ pub async fn check(shared: &Shared) -> Result<Exit> {
 }
 
 pub fn types(shared: &Shared) -> Result<Exit> {
-    let files = write_types(&shared.project, &shared.loader().folder(&shared.project)?)?;
+    let files = write_types(&shared.project, &shared.read_project()?)?;
     if shared.json {
         output::json(&json!({ "files": files }));
     } else {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use holdline_engine::Watch;
 use holdline_engine::testing::{Suite, TestFailure, TestResult};
+use holdline_server::FolderLock;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde_json::json;
 
@@ -22,11 +23,12 @@ pub fn test(shared: &Shared, args: TestArgs) -> Result<Exit> {
     let (folder, within) = locate(shared, args.path.as_deref())?;
     let mut watch = Watch::new(&folder);
     loop {
-        let outcome =
-            Suite::load(&shared.loader(), &folder).map_err(Into::into).and_then(|suite| {
-                watch.include(suite.project());
-                run(shared, &args, suite, &within)
-            });
+        let suite = FolderLock::wait_to_read(&folder)
+            .and_then(|_lock| Suite::load(&shared.loader(), &folder));
+        let outcome = suite.map_err(Into::into).and_then(|suite| {
+            watch.include(suite.project());
+            run(shared, &args, suite, &within)
+        });
         if !args.watch {
             return outcome;
         }

@@ -25,7 +25,7 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-pub use builder::deploy;
+pub use builder::{FolderLock, deploy};
 pub use email::Postbox;
 pub use keys::{Key, Keys, Scope};
 

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use holdline_engine::{Engine, Loader, Options, Store};
-use holdline_server::Postbox;
+use holdline_engine::{Engine, Loader, Options, Project, Store};
+use holdline_server::{FolderLock, Postbox};
 
 use super::{DEFAULT_ADDRESS, Shared};
 use crate::output::shell_word;
@@ -13,6 +13,11 @@ use crate::output::shell_word;
 impl Shared {
     pub fn loader(&self) -> Loader {
         Loader { runtime: self.runtime, ..Loader::default() }
+    }
+
+    pub fn read_project(&self) -> Result<Project> {
+        let _lock = FolderLock::wait_to_read(&self.project)?;
+        Ok(self.loader().folder(&self.project)?)
     }
 
     pub fn database(&self) -> PathBuf {

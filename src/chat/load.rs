@@ -1,49 +1,59 @@
 //! Finds what `run` and `try` are asked to start.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use holdline_engine::{Project, Start};
-use serde_json::Value;
+use holdline_engine::{Engine, Project, Sources, Start};
+use holdline_server::FolderLock;
+use serde_json::{Value, json};
 
-use crate::args::{RunArgs, Shared, ToolArgs, json_argument};
+use crate::args::{Shared, is_project, json_argument};
 
-impl RunArgs {
-    pub fn load(&self, shared: &Shared) -> Result<(Project, Start)> {
-        if let Some(tool) = self.tool.clone() {
-            return ToolArgs { tool, input: self.input.clone() }.load(shared);
-        }
-        let project = shared.loader().folder(&shared.project)?;
-        if !project.has_steps() {
-            let tools: Vec<_> = project.tools().map(|tool| tool.name.as_str()).take(20).collect();
-            bail!(
-                "the project has no steps, so name a script or one of its tools: {}",
-                tools.join(", ")
-            );
-        }
-        let input =
-            self.input.as_deref().map_or(Ok(Value::Object(Default::default())), |input| {
-                json_argument("--input", input)
-            })?;
-        let Value::Object(properties) = input else {
-            bail!("for the steps, --input must be an object of properties")
-        };
-        Ok((project, Start { properties, ..Start::steps() }))
-    }
+/// A tool of the project, or the script at a path.
+pub async fn tool(
+    shared: &Shared,
+    tool: &str,
+    input: Option<&str>,
+) -> Result<(Engine, Project, Start)> {
+    let input = input.map(|input| json_argument("--input", input)).transpose()?;
+    let (project, name) = if tool.contains(['/', '.']) {
+        script(shared, tool.into())?
+    } else {
+        (shared.read_project()?, tool.into())
+    };
+    project.tool(&name)?;
+    Ok((shared.engine().await?, project, Start::tool(name).input(input.unwrap_or_default())))
 }
 
-impl ToolArgs {
-    pub fn load(&self, shared: &Shared) -> Result<(Project, Start)> {
-        let input =
-            self.input.as_deref().map(|input| json_argument("--input", input)).transpose()?;
-        let (project, tool) = if self.tool.contains(['/', '.']) {
-            let in_project = shared.project.join(&self.tool);
-            let is_there = !Path::new(&self.tool).exists() && in_project.exists();
-            shared.loader().file(if is_there { &in_project } else { Path::new(&self.tool) })?
-        } else {
-            (shared.loader().folder(&shared.project)?, self.tool.clone())
-        };
-        project.tool(&tool)?;
-        Ok((project, Start::tool(tool).input(input.unwrap_or_default())))
+fn script(shared: &Shared, path: PathBuf) -> Result<(Project, String)> {
+    let in_project = shared.project.join(&path);
+    let path = if !path.exists() && in_project.exists() { in_project } else { path };
+    // A script in a project's `tools` folder brings that project.
+    let whole = std::path::absolute(&path)?;
+    let folder = whole.parent().and_then(Path::parent).filter(|folder| is_project(folder));
+    let _lock = folder.map(FolderLock::wait_to_read).transpose()?;
+    Ok(shared.loader().file(path)?)
+}
+
+/// The project's steps. It is deployed, since open steps follow the store's current revision.
+pub async fn steps(shared: &Shared, input: Option<&str>) -> Result<(Engine, Project, Start)> {
+    let input = input.map_or(Ok(json!({})), |input| json_argument("--input", input))?;
+    let _lock = FolderLock::wait_to_read(&shared.project)?;
+    let project = shared.loader().folder(&shared.project)?;
+    if !project.has_steps() {
+        let tools: Vec<_> = project.tools().map(|tool| tool.name.as_str()).take(20).collect();
+        bail!(
+            "the project has no steps, so name a script or one of its tools: {}",
+            tools.join(", ")
+        );
     }
+    let Value::Object(properties) = input else {
+        bail!("for the steps, --input must be an object of properties")
+    };
+    let engine = shared.engine().await?;
+    if engine.current().await?.is_none_or(|current| current.revision() != project.revision()) {
+        project.check_scripts().await?.or(())?;
+        holdline_server::deploy(&engine, &project, &Sources::read(&shared.project)?).await?;
+    }
+    Ok((engine, project, Start { properties, ..Start::steps() }))
 }

@@ -23,13 +23,13 @@ const LOOK_EVERY: Duration = Duration::from_millis(100);
 const SOON: Duration = Duration::from_secs(30);
 
 pub async fn run(shared: &Shared, args: RunArgs) -> Result<Exit> {
-    let (project, start) = args.load(shared)?;
-    let (engine, is_steps) = (shared.engine().await?, start.tool.is_none());
-    if is_steps {
-        // Open steps follow the store's current revision.
-        engine.deploy(&project).await?;
-    }
+    let (input, is_steps) = (args.input.as_deref(), args.tool.is_none());
+    let (engine, project, start) = match &args.tool {
+        Some(tool) => load::tool(shared, tool, input).await?,
+        None => load::steps(shared, input).await?,
+    };
     let mut screen = Screen::new(shared, &engine, args.item.as_deref()).await;
+    screen.is_about_a_tool = !is_steps;
     let start = Start {
         wait: (!args.detach).then_some(LOOK_EVERY),
         ..start.on(args.item.map_or(On::NewItem, On::Item))
@@ -54,7 +54,7 @@ pub async fn run(shared: &Shared, args: RunArgs) -> Result<Exit> {
 }
 
 pub async fn try_it(shared: &Shared, args: ToolArgs) -> Result<Exit> {
-    let ((project, start), engine) = (args.load(shared)?, shared.engine().await?);
+    let (engine, project, start) = load::tool(shared, &args.tool, args.input.as_deref()).await?;
     let update =
         engine.start(&project, Start { wait: Some(LOOK_EVERY), ..start.on(On::Nothing) }).await?;
     let subject = Subject::Run(update.run.as_ref().context("nothing was started")?.id.clone());

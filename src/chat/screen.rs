@@ -18,6 +18,8 @@ pub struct Screen<'a> {
     pub sent: Vec<Message>,
     /// A prompt is on the screen.
     pub is_prompting: bool,
+    /// What is reported is the run, even if its work item has steps.
+    pub is_about_a_tool: bool,
 }
 
 impl<'a> Screen<'a> {
@@ -27,7 +29,7 @@ impl<'a> Screen<'a> {
             Some(id) => engine.item_of(id).await.map_or(0, |item| item.position),
             None => 0,
         };
-        Self { shared, engine, position, sent: vec![], is_prompting: false }
+        Self { shared, engine, position, sent: vec![], is_prompting: false, is_about_a_tool: false }
     }
 
     pub fn prompt(&mut self, standing: &Standing) {
@@ -111,7 +113,7 @@ impl<'a> Screen<'a> {
     }
 
     async fn describe(&self, update: &Update) -> Result<()> {
-        if let Some(item) = &update.item {
+        if let Some(item) = update.item.as_ref().filter(|_| !self.is_about_a_tool) {
             let item = self.engine.item(item).await?;
             if !item.steps.is_empty() {
                 self.say_how_to_resume(&Subject::Steps(item.id).standing(self.engine).await?);

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use holdline_engine::testing::Suite;
 use holdline_engine::{Sources, Store};
-use holdline_server::Keys;
+use holdline_server::{FolderLock, Keys};
 use serde_json::json;
 
 use crate::Exit;
@@ -19,6 +19,8 @@ pub async fn deploy(shared: &Shared) -> Result<Exit> {
             shared.project.display()
         );
     }
+    // Held to the end, so that this neither reads half a save nor deploys over a later one.
+    let _lock = FolderLock::wait_to_read(&shared.project)?;
     let suite = Suite::check(&shared.loader(), &shared.project).await??;
     let sources = Sources::read(&shared.project)?;
     holdline_server::deploy(&shared.engine().await?, suite.project(), &sources).await?;

@@ -119,3 +119,16 @@ fn with_no_tool_the_terminal_goes_through_the_steps() {
     folder.run_with_input(&["run"], "Choir\n").says(0, &["Name?", "needs a teammate"]);
     folder.run_with_input(&["run"], "Choir\n/finish\n").says(0, &["closed", "\"name\": \"Choir\""]);
 }
+
+#[test]
+fn a_tool_that_is_run_beside_open_steps_shows_its_own_end() {
+    let folder = Folder::with(&[
+        ("holdline.yaml", "steps: [{ name: intake, tool: survey }]"),
+        ("tools/survey.js", SURVEY),
+        ("tools/good.js", "return 'its output'"),
+        ("tools/bad.js", "throw new Error('its error')"),
+    ]);
+    folder.run(&["run", "--item", "t"]).says(0, &["q0"]);
+    folder.run(&["run", "good", "--item", "t"]).says(0, &["its output"]);
+    folder.run(&["run", "bad", "--item", "t", "--detach"]).says(1, &["its error"]);
+}

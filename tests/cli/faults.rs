@@ -2,6 +2,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use rusqlite::Connection;
+use serde_json::json;
 
 use crate::support::*;
 
@@ -113,4 +114,31 @@ fn a_database_that_is_newer_or_not_ours_is_left_alone() {
         .unwrap();
     folder.run(&["run", "survey", "--db", "other.db"]).says(1, &["another program's"]);
     folder.run(&["run", "survey", "--db", "tools/survey.js"]).says(1, &["not a SQLite database"]);
+}
+
+#[test]
+fn no_command_reads_half_of_a_save() {
+    for (command, said) in [
+        (&["try", "a"][..], "whole"),
+        (&["try", "tools/a.js"], "whole"),
+        (&["run", "a"], "whole"),
+        (&["run"], "closed"),
+        (&["test"], "1 passed"),
+        (&["check"], "No problems"),
+        (&["types"], "Wrote"),
+        (&["deploy"], "Deployed"),
+    ] {
+        let (code, manifest, tests) =
+            ("return 'whole'", "uses: []", "- { name: t, output: whole }");
+        let save = json!(["a", { "code": code, "manifest": manifest, "tests": tests }]);
+        let folder = Folder::with(&[
+            ("holdline.yaml", "steps: [{ name: only, tool: a }]"),
+            ("tools/a.js", code),
+            ("tools/a.yaml", "uses: [gone]"),
+            ("tools/.a.yaml.new", manifest),
+            ("tools/.a.test.yaml.new", tests),
+            (".holdline-save.json", &save.to_string()),
+        ]);
+        folder.run(command).says(0, &[said]);
+    }
 }

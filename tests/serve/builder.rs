@@ -173,9 +173,10 @@ async fn a_tool_that_a_tool_or_a_step_uses_is_not_deleted() {
 async fn a_run_key_has_no_builder() {
     let server = Server::with(&[]);
     let key = server.folder.json(&["keys", "create"])["key"].take();
-    for method in [Method::GET, Method::PUT, Method::DELETE] {
-        let request =
-            server.anonymous(method, "/v1/tools/survey").bearer_auth(key.as_str().unwrap());
+    let edits =
+        [Method::GET, Method::PUT, Method::DELETE].map(|method| (method, "/v1/tools/survey"));
+    for (method, path) in edits.into_iter().chain([(Method::GET, "/v1/tools/survey/versions")]) {
+        let request = server.anonymous(method, path).bearer_auth(key.as_str().unwrap());
         send(request.json(&json!({ "code": "" }))).await.is_problem(403, "forbidden");
     }
 }
@@ -230,4 +231,59 @@ async fn a_node_with_no_folder_edits_and_tests_what_was_deployed_to_the_store() 
     assert_eq!([server.output("a").await, server.output("b").await], [json!(8), json!("b")]);
     assert_eq!(server.post("/v1/tools/a/tests/run", json!({})).await.json()["failed"], 1);
     assert!(!server.folder.path("tools").exists());
+}
+
+#[tokio::test]
+async fn what_a_save_or_a_delete_replaced_can_be_put_back() {
+    let files = [
+        ("tools/a.js", "return 'by hand'"),
+        ("tools/a.yaml", "# Why.\ninputs: {}\n"),
+        ("tools/a-b.js", ""),
+        ("tools/b.js", ""),
+    ];
+    let server = Server::with(&files);
+    for name in ["a", "a", "a-b", "b"] {
+        server.save(name, json!({ "code": "return 'saved'", "tests": "# Soon." })).await.json();
+    }
+    server.folder.write("tools/a.js", "return 'by hand again'");
+    assert_eq!(server.delete("a").await.status, 204);
+
+    let newest = server.get("/v1/tools/a/versions?limit=2").await.json();
+    let rest = format!("/v1/tools/a/versions?after={}", newest["next"].as_str().unwrap());
+    let rest = server.get(&rest).await.json();
+    let code = |page: &Value| -> Value {
+        let versions = page["data"].as_array().unwrap().iter();
+        versions.map(|version| version["definition"]["code"].clone()).collect()
+    };
+    assert_eq!(code(&newest), json!(["return 'by hand again'", "return 'saved'"]));
+    assert_eq!((code(&rest), &rest["next"]), (json!(["return 'by hand'"]), &Value::Null));
+
+    server.save("a", newest["data"][0]["definition"].clone()).await.json();
+    let restored = server.save("a", rest["data"][0]["definition"].clone()).await;
+    assert_eq!(restored.headers["etag"], rest["data"][0]["etag"].to_string());
+    assert!(files[..2].iter().all(|(name, text)| server.file(name) == *text));
+    server.get("/v1/tools/nothing/versions").await.is_problem(404, "unknown_tool");
+    assert_eq!(server.get("/v1/tools/survey/versions").await.json()["data"], json!([]));
+}
+
+#[tokio::test]
+async fn an_edit_in_the_store_can_be_put_back_after_a_deploy_replaced_it() {
+    let mut server = Server::with(&[]);
+    server.kill();
+    std::fs::remove_dir_all(server.folder.path("tools")).unwrap();
+    let author = Folder::with(&[
+        ("holdline.yaml", "steps: [{ name: only, tool: a }]"),
+        ("tools/a.js", "return 'deployed'"),
+    ]);
+    let database = server.folder.path(".holdline/state.db");
+    // Going through the steps deploys them.
+    author.json(&["run", "--db", database.to_str().unwrap()]);
+    server.start_again();
+    server.save("a", json!({ "code": "return 'edited'" })).await.json();
+    author.json(&["deploy", "--db", database.to_str().unwrap()]);
+    assert_eq!(server.get("/v1/tools/a").await.json()["code"], "return 'deployed'");
+
+    let versions = server.get("/v1/tools/a/versions").await.json();
+    server.save("a", versions["data"][0]["definition"].clone()).await.json();
+    assert_eq!(server.output("a").await, "edited");
 }

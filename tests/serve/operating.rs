@@ -31,6 +31,39 @@ async fn an_edit_is_deployed_and_a_broken_one_keeps_the_last_good_revision() {
 }
 
 #[tokio::test]
+async fn a_run_in_the_terminal_does_not_deploy_a_broken_edit() {
+    let mut server = Server::with(&[("holdline.yaml", "steps: [{ name: ask, tool: survey }]")]);
+    server.kill();
+    server.folder.write("tools/survey.js", "return (");
+    server.folder.run(&["run"]).says(2, &["tools/survey.js:1"]);
+    server.start_again();
+    assert_eq!(server.start_survey().await["messages"][0]["body"], "q0");
+}
+
+#[tokio::test]
+async fn a_new_import_that_was_broken_is_deployed_once_it_is_mended() {
+    let server = Server::with(&[
+        ("library/holdline.yaml", "exports: [seven]"),
+        ("library/tools/seven.js", "return ("),
+    ]);
+    server.folder.write("holdline.yaml", "imports: [{ from: library, tools: [seven] }]");
+    server.eventually("/", |page| page.text.contains("seven.js:1")).await;
+    server.folder.write("library/tools/seven.js", "return 7");
+    server.eventually("/v1/tools", |tools| tools.text.contains("seven")).await;
+}
+
+#[tokio::test]
+async fn a_node_that_cannot_read_its_work_does_not_say_that_none_is_overdue() {
+    let server = Server::with(&[]);
+    assert!(server.get("/metrics").await.text.contains("holdline_overdue_seconds 0"));
+    let database = rusqlite::Connection::open(server.folder.path(".holdline/state.db")).unwrap();
+    database.execute_batch("ALTER TABLE items RENAME TO gone").unwrap();
+    assert_eq!(server.get("/healthz").await.status, 503);
+    let metrics = server.get("/metrics").await.text;
+    assert!(metrics.contains("holdline_faults_total") && !metrics.contains("overdue"), "{metrics}");
+}
+
+#[tokio::test]
 async fn the_scheduler_takes_up_timers_after_a_restart_and_then_closes_and_erases() {
     let script = "return await tools.add_message_to_enduserconvo({ body: '?', waitMode: 'waitForReply', timeout: 200 }) ?? 'silence'";
     let mut server = Server::with(&[("tools/patient.js", script)]);

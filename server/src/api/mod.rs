@@ -24,6 +24,7 @@ pub fn routes() -> Router<App> {
     api.get("/v1/tools/{name}", "Read a tool, with its code and tests", tools::read);
     api.put("/v1/tools/{name}", "Check, save and deploy a tool", tools::save);
     api.delete("/v1/tools/{name}", "Delete a tool that nothing uses", tools::delete);
+    api.get("/v1/tools/{name}/versions", "List a tool's versions, newest first", tools::versions);
     api.post("/v1/tools/{name}/runs", "Run a tool with no work item", runs::start_alone);
     api.post("/v1/tools/{name}/tests/run", "Run a tool's tests", tools::test);
 

@@ -13,8 +13,9 @@ use serde_json::{Value, json};
 use super::Answer;
 use super::openapi::{Operation, Part};
 use crate::App;
+use crate::builder::versions::{self, Version};
 use crate::builder::{self, Expected, TestReport};
-use crate::http::{Admin, Body, Json, Path, Problem};
+use crate::http::{Admin, Body, Json, Paging, Params, Path, Problem};
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -64,6 +65,15 @@ pub async fn delete(
     expected: Expected,
 ) -> Result<StatusCode, Problem> {
     builder::delete(&app, name, expected).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+pub async fn versions(
+    _: Admin,
+    State(app): State<App>,
+    Path(name): Path<String>,
+    Params(paging): Params<Paging>,
+) -> Answer<Page<Version>> {
+    Ok(Json::ok(versions::list(&app, &name, paging.after.as_deref(), paging.limit()?).await?))
 }
 
 pub async fn test(

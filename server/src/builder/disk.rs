@@ -1,6 +1,6 @@
 //! Replaces a tool's files all together, or not at all.
 //!
-//! Whoever deploys the folder holds its lock, and so never sees a save under way. A save is first
+//! Whoever reads the folder holds its lock, and so never sees a save under way. A save is first
 //! written whole to one hidden file, so if it is cut short, the lock's next holder finishes it.
 
 use std::fs::{self, File};
@@ -13,27 +13,24 @@ use super::blocking;
 
 const UNFINISHED: &str = ".holdline-save.json";
 
-/// Sole use of a project's folder, among all processes.
-pub struct Lock {
+/// Sole use of a project's folder, among all processes. Its holder never sees half of a save.
+pub struct FolderLock {
     folder: PathBuf,
     _held: File,
 }
 
-impl Lock {
-    pub async fn take(folder: &Path) -> io::Result<Self> {
-        let folder = folder.to_owned();
-        blocking(move || {
-            let held = File::open(&folder)?;
-            held.lock()?;
-            finish(&folder)?;
-            Ok(Self { folder, _held: held })
-        })
-        .await
+impl FolderLock {
+    fn wait_for(folder: &Path) -> io::Result<Self> {
+        let held = File::open(folder)?;
+        held.lock()?;
+        finish(folder)?;
+        Ok(Self { folder: folder.into(), _held: held })
     }
 
-    /// A folder that can't be locked can't be saved to either, so it is safe to read without.
-    pub async fn to_read(folder: &Path) -> Result<Option<Self>, Problems> {
-        match Self::take(folder).await {
+    /// Blocks until the folder can be read. One that can't be locked can't be saved to either, so
+    /// it is safe to read with `None`.
+    pub fn wait_to_read(folder: &Path) -> Result<Option<Self>, Problems> {
+        match Self::wait_for(folder) {
             Err(error) if folder.join(UNFINISHED).exists() => {
                 let message = format!("can't finish this save: {error}");
                 Err(Problems(vec![Problem { file: UNFINISHED.into(), line: None, message }]))
@@ -42,8 +39,23 @@ impl Lock {
         }
     }
 
+    pub(crate) async fn to_read(folder: &Path) -> Result<Option<Self>, Problems> {
+        let folder = folder.to_owned();
+        blocking(move || Self::wait_to_read(&folder)).await
+    }
+
+    pub(super) async fn to_write(folder: &Path) -> io::Result<Self> {
+        let folder = folder.to_owned();
+        blocking(move || Self::wait_for(&folder)).await
+    }
+
     /// Says whether it did. It doesn't if the files have been edited by hand since `old` was read.
-    pub async fn replace(&self, name: &str, old: &ToolText, new: &ToolText) -> io::Result<bool> {
+    pub(super) async fn replace(
+        &self,
+        name: &str,
+        old: &ToolText,
+        new: &ToolText,
+    ) -> io::Result<bool> {
         let (folder, name, old, new) =
             (self.folder.clone(), name.to_owned(), old.clone(), new.clone());
         blocking(move || {

@@ -2,42 +2,28 @@
 
 use std::time::Duration;
 
-use holdline_engine::{Engine, Result};
+use holdline_engine::{Error, ErrorKind, Result, Store};
 
 /// A holder that has been silent this long has died.
 const TERM: Duration = Duration::from_secs(15);
-const RETRY: Duration = Duration::from_millis(25);
-const NAME: &str = "builder";
+const RETRY: Duration = Duration::from_millis(50);
 
-pub async fn hold<T>(engine: &Engine, work: impl Future<Output = T>) -> Result<T> {
-    let (records, holder) = (engine.store().records("lease"), rand::random::<u64>());
-    let claim = || serde_json::to_vec(&(holder, (engine.clock().now() + TERM).0)).expect("numbers");
-    loop {
-        let found = records.get_or_put(NAME, claim()).await?;
-        let (its_holder, until): (u64, i64) = serde_json::from_slice(&found).unwrap_or_default();
-        if its_holder == holder {
-            break;
-        }
-        if until < engine.clock().now().0 {
-            // Of those who find it dead, only one may clear it, or the next might clear a live one.
-            let grave =
-                format!("{NAME} {its_holder} {}", engine.clock().now().0 / TERM.as_millis() as i64);
-            if records.get_or_put(&grave, holder.to_be_bytes().into()).await?
-                == holder.to_be_bytes()[..]
-            {
-                records.remove(NAME).await?;
-            }
-        }
+pub async fn hold<T>(store: &Store, work: impl Future<Output = T>) -> Result<T> {
+    let holder = rand::random::<u64>().to_string();
+    let claim = |term| store.lease("sources", &holder, term);
+    while !claim(TERM).await? {
         tokio::time::sleep(RETRY).await;
     }
     let mut work = std::pin::pin!(work);
-    let done = loop {
-        match tokio::time::timeout(TERM / 3, &mut work).await {
-            Ok(done) => break done,
-            Err(_) => records.put(NAME, None, claim()).await?,
+    loop {
+        if let Ok(done) = tokio::time::timeout(TERM / 3, &mut work).await {
+            // If this fails, the lease runs out by itself.
+            claim(Duration::ZERO).await.ok();
+            return Ok(done);
         }
-    };
-    // If this fails, the lease runs out by itself.
-    records.remove(NAME).await.ok();
-    Ok(done)
+        if !claim(TERM).await? {
+            let why = "this stalled, and another edit or deploy went first; try again";
+            return Err(Error::new(ErrorKind::Unavailable, "store_unavailable", why));
+        }
+    }
 }

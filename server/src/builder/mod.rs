@@ -4,13 +4,15 @@
 //! is written: to the folder, or on a node with none, to the store.
 
 mod checks;
-pub mod disk;
+mod disk;
 mod lease;
+pub mod versions;
 
 use axum::http::StatusCode;
 use holdline_engine::{Definition, Engine, Loader, Problems, Project, Sources, ToolText};
 
 pub use checks::{TestReport, run_tests};
+pub use disk::FolderLock;
 
 use crate::App;
 use crate::http::Problem;
@@ -65,7 +67,7 @@ pub async fn deploy(
     project: &Project,
     sources: &Sources,
 ) -> holdline_engine::Result<()> {
-    lease::hold(engine, publish(engine, project, sources)).await?
+    lease::hold(engine.store(), publish(engine, project, sources)).await?
 }
 
 async fn publish(
@@ -89,11 +91,12 @@ async fn edit(
     let in_turn = async move {
         match &app.folder {
             Some(folder) => {
-                let lock = disk::Lock::take(folder).await.map_err(unwritable)?;
+                let lock = FolderLock::to_write(folder).await.map_err(unwritable)?;
                 apply(&app, Some(&lock), &name, expected, definition).await
             }
             None => {
-                lease::hold(&app.engine, apply(&app, None, &name, expected, definition)).await?
+                lease::hold(app.engine.store(), apply(&app, None, &name, expected, definition))
+                    .await?
             }
         }
     };
@@ -102,7 +105,7 @@ async fn edit(
 
 async fn apply(
     app: &App,
-    folder: Option<&disk::Lock>,
+    folder: Option<&FolderLock>,
     name: &str,
     expected: Expected,
     definition: Option<Definition>,
@@ -126,6 +129,7 @@ async fn apply(
     };
     checks::secrets_stay_put(app, &loader, before, &project).await?;
 
+    versions::keep(app, name, &old).await?;
     if let Some(folder) = folder {
         folder
             .replace(name, &old, &new)
@@ -134,6 +138,7 @@ async fn apply(
             .then_some(())
             .ok_or_else(|| stale(name))?;
     }
+    versions::keep(app, name, &new).await?;
     publish(&app.engine, &project, &after).await?;
     *app.faults.lock().expect("never held over a panic") = None;
     tracing::info!(revision = %project.revision(), tool = name, "deployed an edit");
@@ -153,7 +158,7 @@ async fn existing(app: &App, name: &str, tool: ToolText) -> Result<ToolText, Pro
 /// The project's files, but never in the middle of a save.
 async fn settled_sources(app: &App) -> Result<Sources, Problem> {
     let _lock = match &app.folder {
-        Some(folder) => disk::Lock::to_read(folder).await.map_err(faulty)?,
+        Some(folder) => FolderLock::to_read(folder).await.map_err(faulty)?,
         None => None,
     };
     sources(app).await
