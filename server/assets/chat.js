@@ -6,6 +6,13 @@ import { Refusal, call, encodeFile, fieldsOf, find, localize, submitting } from 
 const REMEMBERED = "holdline-chat";
 const RETRY_MS = 1000;
 const MOST_ATTEMPTS = 60;
+const LATE = "That was sent, but a newer question still needs an answer.";
+
+/** The id of the message that a form came in. @param {any} form */
+const messageOf = (form) => form.closest(".bubble").dataset.id;
+
+/** A submission's id starts with this, so any later page can tell which form it used. @param {Element} form */
+const submissionPrefix = (form) => `${messageOf(form)}:`;
 
 /** @param {HTMLFormElement} form */
 async function welcome(form) {
@@ -30,9 +37,13 @@ function converse(base, first) {
   /** The last message shown when the person began this one. @type {string | undefined} */
   let inReplyTo;
 
-  /** A retry has the same id, so it is stored once however often it is sent. @param {object} message */
-  async function send(message) {
-    const id = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  /**
+   * A retry has the same id, so it is stored once however often it is sent.
+   * @param {object} message
+   * @param {string} prefix Of its id.
+   */
+  async function send(message, prefix = "") {
+    const id = prefix + crypto.getRandomValues(new Uint32Array(4)).join("-");
     for (let attempt = 1; ; attempt++) {
       try {
         return await (await call("POST", `${base}/messages`, { ...message, id })).json();
@@ -53,9 +64,9 @@ function converse(base, first) {
     const bubble = messages.lastElementChild;
     lastShown = bubble.dataset.id;
     localize(bubble);
-    if (find("dl", bubble)) {
-      const submitted = [...messages.querySelectorAll("form > fieldset")].at(-1);
-      if (submitted) submitted.hidden = true;
+    for (const form of messages.querySelectorAll(".bubble > form")) {
+      const isUsed = lastShown.startsWith(submissionPrefix(form));
+      if (isUsed && !("reusableForms" in document.body.dataset)) find("fieldset", form).hidden = true;
     }
     if (wasAtEnd || bubble.matches(".person")) messages.scrollTop = messages.scrollHeight;
   }
@@ -101,14 +112,17 @@ function converse(base, first) {
       files.value = "";
       inReplyTo = undefined;
       compose.oninput();
-      if (isLate)
-        throw new Error("A new question came while you were writing, and it still needs an answer.");
+      if (isLate) throw new Error(LATE);
     });
   };
   messages.onsubmit = (/** @type {SubmitEvent & { target: any }} */ event) => {
     event.preventDefault();
     const form = event.target;
-    submitting(form, () => send({ fields: fieldsOf(form), inReplyTo: form.closest(".bubble").dataset.id }));
+    submitting(form, async () => {
+      const submission = { fields: fieldsOf(form), inReplyTo: messageOf(form) };
+      const { isLate } = await send(submission, submissionPrefix(form));
+      find(".fault", compose).textContent = isLate ? LATE : "";
+    });
   };
   find("#end").onclick = () => {
     if (confirm("End this conversation?")) submitting(compose, () => call("POST", `${base}/end`));

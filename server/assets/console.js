@@ -1,6 +1,6 @@
 // The console. A form's `data-call` names its request, and parts marked `data-live` keep up to date.
 
-import { call, fieldsOf, find, localize, submitting } from "./page.js";
+import { Refusal, call, fieldsOf, find, localize, submitting } from "./page.js";
 
 /** @type {Intl.DateTimeFormatOptions} */
 const TIMES = {
@@ -65,8 +65,8 @@ async function signIn(form) {
     "/console/session",
     {},
     { authorization: `Bearer ${find("input", form).value.trim()}` },
-  ).catch(() => {
-    throw new Error("That key is not valid.");
+  ).catch((error) => {
+    throw error instanceof Refusal ? new Error("That key is not valid.") : error;
   });
   location.reload();
 }

@@ -78,9 +78,8 @@ fn choices(schema: &Value) -> Option<Vec<Choice>> {
 }
 
 fn control(schema: &Value) -> Control {
-    let kind = schema["type"]
-        .as_array()
-        .map_or(&schema["type"], |kinds| kinds.first().unwrap_or(&Value::Null));
+    let mut kinds = schema["type"].as_array().into_iter().flatten();
+    let kind = kinds.find(|kind| *kind != "null").unwrap_or(&schema["type"]);
     match (
         choices(schema),
         kind.as_str().unwrap_or_default(),

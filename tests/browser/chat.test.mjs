@@ -63,3 +63,16 @@ test("a message begun before a new question came doesn't answer it", async (t) =
   await page.getByText("still needs an answer").waitFor();
   assert.match((await api(`/v1/items/${id}`)).waitingFor[0].message.body, /What is wrong/);
 });
+
+test("submitting an earlier form leaves the open one to be filled in", async (t) => {
+  const { page, api, url } = await setUp(t);
+  await api("/v1/items", { id: "t", tool: "two_forms" });
+  await page.goto(url + (await api("/v1/items/t/conversations/EndUserConvo")).chatUrl);
+  await page.getByLabel("feedback").fill("Quick service");
+  await page.getByRole("button", { name: "Submit" }).first().click();
+  await page.getByText("still needs an answer").waitFor();
+  await page.reload();
+  await page.getByText("Quick service").waitFor();
+  assert.equal(await page.getByLabel("feedback").isVisible(), false);
+  assert.equal(await page.getByLabel("address").isVisible(), true);
+});

@@ -70,3 +70,15 @@ test("an operator sees who is waiting, and can reply, edit, cancel and finish", 
   await page.getByRole("button", { name: "Finish step" }).click();
   await page.getByText("its last step is finished").waitFor();
 });
+
+test("an operator's reply doesn't answer a question that came while it was written", async (t) => {
+  const { page, api, signIn } = await setUp(t);
+  await api("/v1/items", { id: "t" });
+  await signIn("/console/items/t");
+  await page.getByLabel("Reply for the person").fill("A-1");
+  await api("/v1/items/t/conversations/EndUserConvo/messages", { body: "B-2" });
+  await page.getByText("What is wrong with B-2?").waitFor();
+  await page.getByRole("button", { name: "Reply" }).click();
+  await page.locator(".said", { hasText: "A-1" }).waitFor();
+  assert.match((await api("/v1/items/t")).waitingFor[0].message.body, /What is wrong/);
+});

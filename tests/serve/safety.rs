@@ -45,6 +45,21 @@ async fn keys_have_scopes_and_can_be_revoked() {
 }
 
 #[tokio::test]
+async fn a_stream_tells_nothing_more_once_its_key_is_revoked() {
+    let server = Server::with(&[]);
+    server.start_survey().await;
+    let key = server.folder.json(&["keys", "create"]);
+    let request = server.anonymous(Method::GET, "/v1/items/t/events");
+    let mut stream = request.bearer_auth(key["key"].as_str().unwrap()).send().await.unwrap();
+    read_until(&mut stream, "q0").await;
+    server.folder.run(&["keys", "revoke", key["id"].as_str().unwrap()]).says(0, &[]);
+    server.post(THREAD, json!({ "body": "a private matter" })).await.json();
+    while let Some(chunk) = stream.chunk().await.unwrap() {
+        assert!(!String::from_utf8_lossy(&chunk).contains("private"));
+    }
+}
+
+#[tokio::test]
 async fn another_site_cannot_act_with_a_console_session() {
     let server = Server::with(&[]);
     server.start_survey().await;

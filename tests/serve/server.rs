@@ -41,7 +41,7 @@ fn client() -> Client {
 
 fn serve(folder: &Folder, address: &str) -> (Child, String) {
     let mut command = folder.command(&["serve", "--listen", address]);
-    command.env("HOLDLINE_API_KEY", KEY);
+    command.env("HOLDLINE_API_KEY", KEY).env("PUBLIC_URL", "https://desk.test/");
     let (process, said) = launch(command, folder);
     (process, said["url"].as_str().unwrap().into())
 }

@@ -1,8 +1,9 @@
 //! The conversational REST API.
 
 use axum::extract::State;
+use axum::http::StatusCode;
 use axum::response::Response;
-use holdline_engine::{File, Message, Page, Reply, Update};
+use holdline_engine::{File, Message, Page, Reply, Secrets, Update};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -81,10 +82,9 @@ pub async fn link(
     Path((item, name)): Path<(String, String)>,
 ) -> Answer<ChatLink> {
     let (token, project) = (app.engine.chat_token(&item, &name).await?, app.project().await?);
-    Ok(Json::ok(ChatLink {
-        chat_url: format!(
-            "{}/chat/{token}",
-            project.public_url().unwrap_or_default().trim_end_matches('/')
-        ),
-    }))
+    let base =
+        Secrets::default().expand(project.public_url().unwrap_or_default()).map_err(|unset| {
+            Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "no_public_url", unset.message)
+        })?;
+    Ok(Json::ok(ChatLink { chat_url: format!("{}/chat/{token}", base.trim_end_matches('/')) }))
 }

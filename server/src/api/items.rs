@@ -1,9 +1,10 @@
 //! Work items and their steps.
 
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::Response;
 use axum::response::sse::Event;
+use futures_util::StreamExt;
 use holdline_engine::{Happened, On, Page, Reply, Start, StepEntry, Time, Update, WorkItem};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
@@ -12,7 +13,7 @@ use serde_json::{Map, Value, json};
 use super::conversations::NewMessage;
 use super::{Answer, updated};
 use crate::App;
-use crate::http::{self, Admin, Body, Json, Paging, Params, Path, Patient, Problem};
+use crate::http::{self, Admin, Body, Json, Paging, Params, Path, Patient, Problem, sessions};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -145,7 +146,14 @@ pub async fn events(
         let data = json!(moment);
         Some(Event::default().event(data["type"].as_str()?).data(data.to_string()))
     };
-    Ok(http::events(&app, &id, &headers, from.after.unwrap_or_default(), event).await?)
+    let batches = http::follow(&app, &id, &headers, from.after.unwrap_or_default()).await?;
+    // A stream can outlive the key or the session that it was opened with.
+    let asker = (app.clone(), headers);
+    let batches = batches.take_while(move |_| {
+        let (app, headers) = asker.clone();
+        async move { matches!(sessions::scope(&app, &Method::GET, &headers).await, Ok(Some(_))) }
+    });
+    Ok(http::events(&app, batches, event))
 }
 
 /// One entry in a step's chat.

@@ -42,7 +42,15 @@ pub fn routes() -> Router<App> {
 struct ChatPage<'a> {
     title: &'a str,
     /// Absent before a conversation has begun.
-    grant: Option<(&'a str, &'a Grant)>,
+    chat: Option<Chat<'a>>,
+}
+
+struct Chat<'a> {
+    token: &'a str,
+    /// An id that is before every message.
+    first: &'a str,
+    may_end: bool,
+    has_reusable_forms: bool,
 }
 
 fn title<'a>(project: &'a Project, conversation: &str) -> &'a str {
@@ -74,9 +82,21 @@ async fn grant(app: &App, token: &str) -> Result<Grant, Problem> {
     app.engine.grant(Purpose::Chat, token).await.map_err(Problem::for_strangers)
 }
 
+/// As [`grant`], for a request that counts towards the chat's rate.
+async fn admit(app: &App, token: &str) -> Result<Grant, Problem> {
+    let grant = grant(app, token).await?;
+    app.rates.chat_request(token).map(|()| grant)
+}
+
+/// Ending a chat closes its work item, which is not for just any one of several parties to do.
+async fn may_end(app: &App, grant: &Grant) -> holdline_engine::Result<bool> {
+    Ok(hosted(&app.project().await?) == Some(&grant.conversation)
+        || app.engine.item(&grant.item).await?.conversations.len() == 1)
+}
+
 async fn welcome(State(app): State<App>, scope: Option<Extension<Scope>>) -> Result<Html, Apology> {
     let project = app.project().await?;
-    Ok(Html::of(&ChatPage { title: title(&project, open_chat(&project, scope)?), grant: None }))
+    Ok(Html::of(&ChatPage { title: title(&project, open_chat(&project, scope)?), chat: None }))
 }
 
 async fn start(
@@ -106,10 +126,13 @@ async fn start(
 
 async fn page(State(app): State<App>, Path(token): Path<String>) -> Result<Html, Apology> {
     let (grant, project) = (grant(&app, &token).await?, app.project().await?);
-    Ok(Html::of(&ChatPage {
-        title: title(&project, &grant.conversation),
-        grant: Some((&token, &grant)),
-    }))
+    let chat = Chat {
+        token: &token,
+        first: &grant.message,
+        may_end: may_end(&app, &grant).await?,
+        has_reusable_forms: project.conversation(&grant.conversation).one_time_forms == Some(false),
+    };
+    Ok(Html::of(&ChatPage { title: title(&project, &grant.conversation), chat: Some(chat) }))
 }
 
 async fn events(
@@ -117,8 +140,7 @@ async fn events(
     Path(token): Path<String>,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
-    let Grant { item, conversation, .. } = grant(&app, &token).await?;
-    app.rates.chat_request(&token)?;
+    let Grant { item, conversation, .. } = admit(&app, &token).await?;
     let event = move |moment: &Moment| match &moment.what {
         Happened::Message { message } if message.conversation == conversation => {
             let bubble = Bubble::of(message, &token);
@@ -127,7 +149,8 @@ async fn events(
         Happened::Closed { .. } => Some(Event::default().event("closed").data("null")),
         _ => None,
     };
-    http::events(&app, &item, &headers, 0, event).await.map_err(Problem::for_strangers)
+    let batches = http::follow(&app, &item, &headers, 0).await.map_err(Problem::for_strangers)?;
+    Ok(http::events(&app, batches, event))
 }
 
 #[derive(Deserialize)]
@@ -154,8 +177,7 @@ impl axum::extract::FromRequestParts<App> for Chatter {
         app: &App,
     ) -> Result<Self, Problem> {
         let Path(token) = Path::<String>::from_request_parts(parts, app).await?;
-        let grant = grant(app, &token).await?;
-        app.rates.chat_request(&token).map(|()| Self(grant))
+        admit(app, &token).await.map(Self)
     }
 }
 
@@ -177,7 +199,8 @@ async fn send(
                     .map_err(Problem::invalid)?,
             )
         }
-        _ => None,
+        (Some(_), None) => return Err(Problem::invalid("`fields` needs its form's `inReplyTo`")),
+        (None, _) => None,
     };
     let Said { body, id, in_reply_to, attachments, .. } = said;
     let reply = Reply {
@@ -198,6 +221,9 @@ async fn send(
 }
 
 async fn end(State(app): State<App>, Chatter(grant): Chatter) -> Result<StatusCode, Problem> {
+    if !may_end(&app, &grant).await.map_err(Problem::for_strangers)? {
+        return Err(Problem::forbidden("others take part in this request, so you can't end it"));
+    }
     app.engine.close(&grant.item).await.map_err(Problem::for_strangers)?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -206,6 +232,6 @@ async fn file(
     State(app): State<App>,
     Path((token, message, index)): Path<(String, String, usize)>,
 ) -> Result<Response, Apology> {
-    let grant = grant(&app, &token).await?;
+    let grant = admit(&app, &token).await?;
     Ok(download(app.engine.file(&grant.item, &grant.conversation, &message, index).await?))
 }

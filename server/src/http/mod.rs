@@ -32,7 +32,7 @@ pub use extract::{Admin, Body, Params, Path, Patient, RawBody, largest_body};
 pub use pages::{Apology, Notice};
 pub use paging::Paging;
 pub use problem::Problem;
-pub use respond::{Html, Json, download, events, path_segment};
+pub use respond::{Html, Json, download, events, follow, path_segment};
 
 use crate::App;
 

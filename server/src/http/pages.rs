@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 
 use super::{Html, Problem};
@@ -39,7 +40,9 @@ impl IntoResponse for Apology {
             .chain(letters)
             .chain(['.'])
             .collect();
-        (self.0.status(), Html::of(&Notice { title: "Sorry", text: &text })).into_response()
+        let (mut head, _) = self.0.into_response().into_parts();
+        head.headers.remove(CONTENT_TYPE);
+        (head, Html::of(&Notice { title: "Sorry", text: &text })).into_response()
     }
 }
 

@@ -8,7 +8,7 @@ use axum::http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_T
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 use holdline_engine::{Attachment, Moment, Result};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
@@ -64,20 +64,27 @@ pub fn download((file, bytes): (Attachment, Bytes)) -> Response {
     (headers, bytes).into_response()
 }
 
-/// A work item's timeline as server-sent events, from `Last-Event-ID` or else from `after`.
-pub async fn events(
+/// A work item's timeline as it grows, from `Last-Event-ID` or else from `after`.
+pub async fn follow(
     app: &App,
     item: &str,
     headers: &HeaderMap,
     after: i64,
-    event: impl Fn(&Moment) -> Option<Event> + Send + 'static,
-) -> Result<Response> {
+) -> Result<impl Stream<Item = Vec<Moment>> + use<>> {
     let resumed = headers.get("last-event-id").and_then(|id| id.to_str().ok()?.parse().ok());
     let feed = app.engine.feed(item, resumed.unwrap_or(after).max(0)).await?;
     // After any trouble the stream just ends, and the client resumes it.
-    let batches = stream::unfold(feed, |mut feed| async {
+    Ok(stream::unfold(feed, |mut feed| async {
         feed.next().await.ok().map(|moments| (moments, feed))
-    });
+    }))
+}
+
+/// What [`follow`] gives, as server-sent events.
+pub fn events(
+    app: &App,
+    batches: impl Stream<Item = Vec<Moment>> + Send + 'static,
+    event: impl Fn(&Moment) -> Option<Event> + Send + 'static,
+) -> Response {
     let events = batches.flat_map(move |moments| {
         let mut events = Vec::new();
         for together in moments.chunk_by(|a, b| a.position == b.position) {
@@ -93,6 +100,6 @@ pub async fn events(
         .chain(events)
         .take_until(app.stopping.clone().cancelled_owned())
         .map(Ok::<_, Infallible>);
-    Ok(([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default()))
-        .into_response())
+    ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default()))
+        .into_response()
 }
