@@ -1,6 +1,7 @@
 //! Pages for the outside party: the hosted chat, and the form that a mail links to. Each takes a
 //! token that is good for one conversation, and shows nothing else of the work item.
 
+mod bubble;
 mod form_page;
 mod rates;
 
@@ -13,17 +14,17 @@ use axum::response::sse::Event;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router};
-use holdline_engine::{
-    File, Grant, Happened, Message, Moment, Project, Purpose, Reply, Sender, Start,
-};
+use holdline_engine::{File, Grant, Happened, Moment, Project, Purpose, Reply, Start};
 use serde::Deserialize;
 use serde_json::json;
 
+pub use crate::http::Apology;
 pub use rates::Rates;
 
 use crate::forms::Form;
-use crate::http::{self, Body, Html, Json, Path, Peer, Problem, download, path_segment};
-use crate::{App, Scope, sessions};
+use crate::http::{self, Body, Html, Json, Path, Peer, Problem, download, sessions};
+use crate::{App, Scope};
+use bubble::Bubble;
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -36,64 +37,29 @@ pub fn routes() -> Router<App> {
         .route("/forms/{token}", get(form_page::show).post(form_page::submit))
 }
 
-/// A page that says one thing.
-#[derive(Template)]
-#[template(path = "notice.html")]
-pub struct Notice<'a> {
-    pub title: &'a str,
-    pub text: &'a str,
-}
-
-/// A problem, for someone who is looking at a page.
-pub struct Apology(Problem);
-
-impl From<Problem> for Apology {
-    fn from(problem: Problem) -> Self {
-        Self(problem)
-    }
-}
-
-impl From<holdline_engine::Error> for Apology {
-    fn from(error: holdline_engine::Error) -> Self {
-        Self(Problem::for_strangers(error))
-    }
-}
-
-impl IntoResponse for Apology {
-    fn into_response(self) -> Response {
-        let mut letters = self.0.detail.chars();
-        let text: String = letters
-            .next()
-            .into_iter()
-            .flat_map(char::to_uppercase)
-            .chain(letters)
-            .chain(['.'])
-            .collect();
-        (self.0.status(), Html::of(&Notice { title: "Sorry", text: &text })).into_response()
-    }
-}
-
 #[derive(Template)]
 #[template(path = "chat.html")]
 struct ChatPage<'a> {
     title: &'a str,
     /// Absent before a conversation has begun.
-    grant: Option<(&'a str, &'a Grant)>,
+    chat: Option<Chat<'a>>,
 }
 
-#[derive(Template)]
-#[template(path = "message.html")]
-struct Bubble<'a> {
-    message: &'a Message,
-    /// The path under which its attachments are.
-    files: String,
-    form: Option<Form>,
-    /// The values that it submits, as labels and text.
-    values: Vec<(&'a String, String)>,
+struct Chat<'a> {
+    token: &'a str,
+    /// An id that is before every message.
+    first: &'a str,
+    may_end: bool,
+    has_reusable_forms: bool,
 }
 
 fn title<'a>(project: &'a Project, conversation: &str) -> &'a str {
     project.conversation(conversation).from_display_name.as_deref().unwrap_or("Chat")
+}
+
+/// The conversation that `/chat` starts, if the project can have one.
+pub fn hosted(project: &Project) -> Option<&str> {
+    project.chat().filter(|_| project.has_steps())
 }
 
 fn open_chat(project: &Project, scope: Option<Extension<Scope>>) -> Result<&str, Problem> {
@@ -109,16 +75,28 @@ fn open_chat(project: &Project, scope: Option<Extension<Scope>>) -> Result<&str,
             "a hosted chat needs a project with steps and exactly one chat conversation",
         )
     };
-    project.chat().filter(|_| project.has_steps()).ok_or_else(unfit)
+    hosted(project).ok_or_else(unfit)
 }
 
 async fn grant(app: &App, token: &str) -> Result<Grant, Problem> {
     app.engine.grant(Purpose::Chat, token).await.map_err(Problem::for_strangers)
 }
 
+/// As [`grant`], for a request that counts towards the chat's rate.
+async fn admit(app: &App, token: &str) -> Result<Grant, Problem> {
+    let grant = grant(app, token).await?;
+    app.rates.chat_request(token).map(|()| grant)
+}
+
+/// Ending a chat closes its work item, which is not for just any one of several parties to do.
+async fn may_end(app: &App, grant: &Grant) -> holdline_engine::Result<bool> {
+    Ok(hosted(&app.project().await?) == Some(&grant.conversation)
+        || app.engine.item(&grant.item).await?.conversations.len() == 1)
+}
+
 async fn welcome(State(app): State<App>, scope: Option<Extension<Scope>>) -> Result<Html, Apology> {
     let project = app.project().await?;
-    Ok(Html::of(&ChatPage { title: title(&project, open_chat(&project, scope)?), grant: None }))
+    Ok(Html::of(&ChatPage { title: title(&project, open_chat(&project, scope)?), chat: None }))
 }
 
 async fn start(
@@ -148,10 +126,13 @@ async fn start(
 
 async fn page(State(app): State<App>, Path(token): Path<String>) -> Result<Html, Apology> {
     let (grant, project) = (grant(&app, &token).await?, app.project().await?);
-    Ok(Html::of(&ChatPage {
-        title: title(&project, &grant.conversation),
-        grant: Some((&token, &grant)),
-    }))
+    let chat = Chat {
+        token: &token,
+        first: &grant.message,
+        may_end: may_end(&app, &grant).await?,
+        has_reusable_forms: project.conversation(&grant.conversation).one_time_forms == Some(false),
+    };
+    Ok(Html::of(&ChatPage { title: title(&project, &grant.conversation), chat: Some(chat) }))
 }
 
 async fn events(
@@ -159,38 +140,17 @@ async fn events(
     Path(token): Path<String>,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
-    let Grant { item, conversation, .. } = grant(&app, &token).await?;
-    app.rates.chat_request(&token)?;
+    let Grant { item, conversation, .. } = admit(&app, &token).await?;
     let event = move |moment: &Moment| match &moment.what {
         Happened::Message { message } if message.conversation == conversation => {
-            let (sent, submitted) = if message.from == Sender::Agent {
-                (message.form.as_ref(), None)
-            } else {
-                (None, message.form.as_ref())
-            };
-            let values = submitted.and_then(|values| values.as_object()).into_iter().flatten();
-            let bubble = Bubble {
-                message,
-                files: format!("/chat/{token}/files/{}", path_segment(&message.id)),
-                form: sent.map(Form::new),
-                values: values
-                    .map(|(name, value)| {
-                        (
-                            name,
-                            value.as_str().map_or_else(
-                                || holdline_engine::excerpt(&value.to_string(), 200),
-                                Into::into,
-                            ),
-                        )
-                    })
-                    .collect(),
-            };
+            let bubble = Bubble::of(message, &token);
             Some(Event::default().data(json!(Html::of(&bubble).0).to_string()))
         }
         Happened::Closed { .. } => Some(Event::default().event("closed").data("null")),
         _ => None,
     };
-    http::events(&app, &item, &headers, 0, event).await.map_err(Problem::for_strangers)
+    let batches = http::follow(&app, &item, &headers, 0).await.map_err(Problem::for_strangers)?;
+    Ok(http::events(&app, batches, event))
 }
 
 #[derive(Deserialize)]
@@ -217,8 +177,7 @@ impl axum::extract::FromRequestParts<App> for Chatter {
         app: &App,
     ) -> Result<Self, Problem> {
         let Path(token) = Path::<String>::from_request_parts(parts, app).await?;
-        let grant = grant(app, &token).await?;
-        app.rates.chat_request(&token).map(|()| Self(grant))
+        admit(app, &token).await.map(Self)
     }
 }
 
@@ -240,7 +199,8 @@ async fn send(
                     .map_err(Problem::invalid)?,
             )
         }
-        _ => None,
+        (Some(_), None) => return Err(Problem::invalid("`fields` needs its form's `inReplyTo`")),
+        (None, _) => None,
     };
     let Said { body, id, in_reply_to, attachments, .. } = said;
     let reply = Reply {
@@ -261,6 +221,9 @@ async fn send(
 }
 
 async fn end(State(app): State<App>, Chatter(grant): Chatter) -> Result<StatusCode, Problem> {
+    if !may_end(&app, &grant).await.map_err(Problem::for_strangers)? {
+        return Err(Problem::forbidden("others take part in this request, so you can't end it"));
+    }
     app.engine.close(&grant.item).await.map_err(Problem::for_strangers)?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -269,6 +232,6 @@ async fn file(
     State(app): State<App>,
     Path((token, message, index)): Path<(String, String, usize)>,
 ) -> Result<Response, Apology> {
-    let grant = grant(&app, &token).await?;
+    let grant = admit(&app, &token).await?;
     Ok(download(app.engine.file(&grant.item, &grant.conversation, &message, index).await?))
 }
