@@ -6,10 +6,9 @@ use async_trait::async_trait;
 
 use crate::engine::Core;
 use crate::ids::Seq;
-use crate::item::history::History;
-use crate::item::{Letter, Outcome, Refusal};
+use crate::item::{Launch, Letter, Outcome, Refusal};
 use crate::tokens::{Place, Purpose};
-use crate::{ConversationSettings, File, Project, Result, Sender};
+use crate::{ConversationSettings, Error, File, Project, Result, Sender};
 
 const FIRST_BACKOFF: Duration = Duration::from_secs(2);
 const LONGEST_BACKOFF: Duration = Duration::from_mins(5);
@@ -62,61 +61,66 @@ pub enum EarlierMail {
     Theirs(String),
 }
 
-pub(super) async fn send(
-    core: &Core,
-    project: &Project,
-    history: &History,
-    name: &str,
-    letter: Letter,
-    attempt: u32,
-) -> Result<Outcome> {
-    let Some(mailer) = &core.outside.mailer else { return Ok(super::NOT_NOW) };
-    let (conversation, message) = history.message(letter.message).await?;
-    let signer = core.signer().await?;
-    let token = |purpose, message: Seq| {
-        signer.sign(purpose, Place { item: history.item, conversation, message })
-    };
+impl Core {
+    pub(super) async fn send_mail(
+        &self,
+        launch: &Launch,
+        name: &str,
+        letter: Letter,
+    ) -> Result<Outcome> {
+        let &Launch { ref project, ref history, attempt, .. } = launch;
+        let Some(mailer) = &self.outside.mailer else { return Ok(super::NOT_NOW) };
+        let (conversation, message) = history.message(letter.message).await?;
+        let signer = self.signer().await?;
+        let token = |purpose, message: Seq| {
+            signer.sign(purpose, Place { item: history.item, conversation, message })
+        };
 
-    let mut follows = Vec::new();
-    for seq in letter
-        .follows
-        .map_or(vec![], |(first, last)| if first == last { vec![last] } else { vec![first, last] })
-    {
-        let (_, earlier) = history.message(seq).await?;
-        follows.extend(match earlier.from {
-            Sender::Agent => Some(EarlierMail::Ours(token(Purpose::Mail, seq))),
-            Sender::Person => earlier.id.map(EarlierMail::Theirs),
-        });
-    }
-    let mut attachments = Vec::new();
-    for file in message.content.files {
-        let bytes = history.file(file.file).await?.unwrap_or_default().1.into();
-        attachments.push(File { name: file.name, content_type: file.content_type, bytes });
-    }
-    // Mail that is held up by wrong settings leaves once they are put right.
-    let current = core.current().await?;
-    let mail = Mail {
-        project: current.as_ref().unwrap_or(project),
-        settings: project.conversation(name),
-        token: token(Purpose::Mail, letter.message),
-        follows,
-        recipients: letter.recipients,
-        subject: letter.subject,
-        body: message.content.body,
-        form: message.content.form.map(|_| token(Purpose::Form, letter.message)),
-        attachments,
-    };
-    Ok(match mailer.send(mail).await {
-        Ok(()) => Outcome::Mailed(None),
-        Err(Unsent::ForGood(reason)) => Outcome::Mailed(Some(Refusal { failed: vec![], reason })),
-        Err(Unsent::ToSome(failed, reason)) => Outcome::Mailed(Some(Refusal { failed, reason })),
-        Err(Unsent::ForNow(why)) => {
-            tracing::warn!(why, attempt, "mail can't leave yet");
-            Outcome::Later(
-                FIRST_BACKOFF
-                    .saturating_mul(2_u32.saturating_pow(attempt - 1))
-                    .min(LONGEST_BACKOFF),
-            )
+        let mut ends = letter.follows.map_or(vec![], |(first, last)| vec![first, last]);
+        ends.dedup();
+        let mut follows = Vec::new();
+        for seq in ends {
+            let (_, earlier) = history.message(seq).await?;
+            follows.extend(match earlier.from {
+                Sender::Agent => Some(EarlierMail::Ours(token(Purpose::Mail, seq))),
+                Sender::Person => earlier.id.map(EarlierMail::Theirs),
+            });
         }
-    })
+        let mut attachments = Vec::new();
+        for file in message.content.files {
+            let stored = history.file(file.file).await?;
+            let bytes = stored.ok_or_else(|| Error::damaged("a mail's file is missing"))?.1.into();
+            attachments.push(File { name: file.name, content_type: file.content_type, bytes });
+        }
+        // Mail that is held up by wrong settings leaves once they are put right.
+        let current = self.current().await?;
+        let mail = Mail {
+            project: current.as_ref().unwrap_or(project),
+            settings: project.conversation(name),
+            token: token(Purpose::Mail, letter.message),
+            follows,
+            recipients: letter.recipients,
+            subject: letter.subject,
+            body: message.content.body,
+            form: message.content.form.map(|_| token(Purpose::Form, letter.message)),
+            attachments,
+        };
+        Ok(match mailer.send(mail).await {
+            Ok(()) => Outcome::Mailed(None),
+            Err(Unsent::ForGood(reason)) => {
+                Outcome::Mailed(Some(Refusal { failed: vec![], reason }))
+            }
+            Err(Unsent::ToSome(failed, reason)) => {
+                Outcome::Mailed(Some(Refusal { failed, reason }))
+            }
+            Err(Unsent::ForNow(why)) => {
+                tracing::warn!(why, attempt, "mail can't leave yet");
+                Outcome::Later(
+                    FIRST_BACKOFF
+                        .saturating_mul(2_u32.saturating_pow(attempt - 1))
+                        .min(LONGEST_BACKOFF),
+                )
+            }
+        })
+    }
 }

@@ -1,10 +1,12 @@
 //! Carries out tasks: all that reaches beyond the engine, and only ever after a commit.
 
+mod escape;
 mod functions;
 mod http;
 mod mail;
 mod model;
 mod secrets;
+mod web;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -16,11 +18,11 @@ pub use functions::{Call, Functions};
 pub use mail::{EarlierMail, Mail, Mailer, Unsent};
 pub use secrets::Secrets;
 
-use crate::Result;
 use crate::engine::Core;
 use crate::item::{Launch, Outcome, Work};
 use crate::project::{Kind, Tool};
 use crate::stats::Count;
+use crate::{Clock, Result};
 
 const MOST_IN_FLIGHT: usize = 256;
 /// Attempts that may die with their process before a task is given up.
@@ -48,14 +50,14 @@ impl Outside {
         }
     }
 
-    async fn call(&self, launch: &Launch, tool: &Tool) -> Result<Outcome> {
+    async fn call(&self, launch: &Launch, tool: &Tool, clock: &Clock) -> Result<Outcome> {
         let input = launch.history.input(launch.run.number).await?.unwrap_or_default();
         let call = Call { input, key: launch.run.to_string() };
         Ok(match (tool.kind(), self.functions.get(&tool.name)) {
             (Kind::Http(request), _) => {
                 let limit = launch.project.limits_of(tool).value.0;
                 let exchange =
-                    http::Exchange { outside: self, name: &tool.name, request, call, limit };
+                    http::Exchange { outside: self, clock, name: &tool.name, request, call, limit };
                 Outcome::Done(exchange.perform(launch.lost > 0).await)
             }
             (_, Some(function)) => Outcome::Done(function.call(call).await),
@@ -65,16 +67,7 @@ impl Outside {
     }
 
     fn client(&self) -> Result<&reqwest::Client, &String> {
-        let build = || {
-            let client = reqwest::Client::builder()
-                .user_agent(concat!("holdline/", env!("CARGO_PKG_VERSION")));
-            client
-                .redirect(http::same_origin_only())
-                .referer(false)
-                .build()
-                .map_err(|error| error.to_string())
-        };
-        self.client.get_or_init(build).as_ref()
+        self.client.get_or_init(|| web::client().map_err(|error| error.to_string())).as_ref()
     }
 }
 
@@ -83,22 +76,14 @@ impl Core {
         let _slot = self.outside.slots.acquire().await;
         self.stats.add(Count::OutsideCalls, 1);
         let outcome = match &launch.work {
-            Work::Mail(name, letter) => {
-                mail::send(
-                    self,
-                    &launch.project,
-                    &launch.history,
-                    name,
-                    letter.clone(),
-                    launch.attempt,
-                )
-                .await
-            }
+            Work::Mail(name, letter) => self.send_mail(&launch, name, letter.clone()).await,
             _ if launch.lost >= MOST_LOST => {
                 let why = format!("the process died {MOST_LOST} times during this call");
                 Ok(Outcome::Done(Err(Failure::new("outcome_unknown", why))))
             }
-            Work::Call(tool) => self.outside.call(&launch, launch.project.tool_at(tool)).await,
+            Work::Call(tool) => {
+                self.outside.call(&launch, launch.project.tool_at(tool), &self.clock).await
+            }
             Work::Model(brief, journal) => Box::pin(self.ask_model(&launch, brief, *journal)).await,
         };
         outcome.unwrap_or_else(|error| {

@@ -1,11 +1,14 @@
-//! Calls an agent's model through genai, with bounded retries.
+//! Calls an agent's model, with bounded retries.
 //!
 //! A short pause is slept through, so that a caller still gets its answer. A long one is a timer
 //! in the store, so it holds nothing and survives a restart.
 
+mod answer;
+mod anthropic;
+mod api;
+mod completions;
 mod names;
-mod request;
-mod response;
+mod ollama;
 mod route;
 mod trouble;
 
@@ -14,6 +17,7 @@ use std::time::Duration;
 
 use holdline_runtime_js::Failure;
 
+use super::web;
 use crate::agent::{Agent, Brief, ModelTurn, Prompt};
 use crate::engine::Core;
 use crate::ids::Seq;
@@ -21,7 +25,7 @@ use crate::item::{Launch, Outcome};
 use crate::units::Span;
 use crate::{Result, program};
 use route::Route;
-use trouble::{Retry, Trouble};
+use trouble::{Retry, Trouble, failure, message_in};
 
 const DEFAULT_TIMEOUT: Span = Span(Duration::from_secs(300));
 /// The pauses before the second and third requests of one attempt.
@@ -31,10 +35,6 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(5);
 const LATER: [Duration; 3] =
     [Duration::from_secs(15), Duration::from_secs(60), Duration::from_secs(240)];
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
-
-fn failure(why: impl Into<String>) -> Failure {
-    Failure::new("model_error", why)
-}
 
 impl Core {
     /// `journal` is where the agent stood when it asked for this call.
@@ -56,31 +56,34 @@ impl Core {
                         .await?
                 }
             };
-        let outcome = self.complete(launch, agent.prompt()).await;
+        let outcome = self.complete(launch, agent.prompt(), brief.largest_value).await;
         if self.resume.keeps_agents() {
             self.shelf.keep(launch.run, journal, agent);
         }
         Ok(outcome.unwrap_or_else(|failure| Outcome::Done(Err(failure))))
     }
 
-    async fn complete(&self, launch: &Launch, prompt: Prompt<'_>) -> Result<Outcome, Failure> {
+    /// `limit` is that of an answer, in bytes.
+    async fn complete(
+        &self,
+        launch: &Launch,
+        prompt: Prompt<'_>,
+        limit: usize,
+    ) -> Result<Outcome, Failure> {
         let settings = launch.project.settings().model.as_ref();
         let settings =
             settings.ok_or_else(|| failure("the project has no `model` in holdline.yaml"))?;
         let route = Route::new(settings, &self.outside.secrets)?;
-        let client =
-            genai::Client::builder().with_reqwest(self.outside.client().map_err(failure)?.clone());
-        let client = client.build().map_err(|error| failure(error.to_string()))?;
+        let client = self.outside.client().map_err(failure)?;
         let timeout = settings.timeout.unwrap_or(DEFAULT_TIMEOUT);
         let mut pauses = BACKOFF.into_iter();
         loop {
             let answer =
-                tokio::time::timeout(timeout.0, self.exchange(&client, &route, &prompt)).await;
-            let Trouble { why, retry } =
-                match answer.unwrap_or_else(|_| Err(Trouble::timed_out(timeout))) {
-                    Ok(turn) => return Ok(Outcome::Done(Ok(route.redacted(turn)))),
-                    Err(trouble) => trouble,
-                };
+                tokio::time::timeout(timeout.0, self.exchange(client, &route, &prompt, limit));
+            let (failure, retry) = match answer.await.unwrap_or(Err(Trouble::TimedOut(timeout))) {
+                Ok(turn) => return Ok(Outcome::Done(Ok(route.redacted(turn)))),
+                Err(trouble) => trouble.judge(&route.redactor),
+            };
             match (retry, pauses.next(), LATER.get(launch.attempt as usize - 1)) {
                 (Retry::After(pause), Some(_), _) if pause <= LONGEST_SLEEP => {
                     tokio::time::sleep(pause).await
@@ -90,21 +93,33 @@ impl Core {
                     return Ok(Outcome::Later(pause.max(*later)));
                 }
                 (Retry::WhenIdle, None, Some(later)) => return Ok(Outcome::Later(*later)),
-                _ => return Err(failure(why)),
+                _ => return Err(failure),
             }
         }
     }
 
     async fn exchange(
         &self,
-        client: &genai::Client,
-        route: &Route,
+        client: &reqwest::Client,
+        route: &Route<'_>,
         prompt: &Prompt<'_>,
+        limit: usize,
     ) -> Result<ModelTurn, Trouble> {
-        let request = request::build(route.provider, prompt);
-        let answer = client.exec_chat(route.target.clone(), request, Some(&route.options)).await;
-        let mut turn = response::read(answer)
-            .map_err(|error| Trouble::of(*error, &route.redactor, self.clock.now()))?;
+        let response = route.request(client, prompt).send().await.map_err(Trouble::Unreachable)?;
+        let (status, retry_after) =
+            (response.status(), web::retry_after(&response, self.clock.now()));
+        let body = web::body(response, limit).await.map_err(Trouble::Unreachable)?;
+        let text = String::from_utf8_lossy(body.as_deref().unwrap_or_default());
+        if !status.is_success() {
+            return Err(Trouble::Refused(status, retry_after, text.into()));
+        } else if body.is_none() {
+            return Err(Trouble::TooLarge(limit));
+        }
+        let body = serde_json::from_str(&text).unwrap_or_default();
+        if let Some(why) = message_in(&body) {
+            return Err(Trouble::Reported(why.into()));
+        }
+        let mut turn = (route.api.turn)(&body).ok_or_else(|| Trouble::Unreadable(text.into()))?;
         turn.calls.iter_mut().for_each(|call| names::restore(call, &prompt.tools));
         Ok(turn)
     }

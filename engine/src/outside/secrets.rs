@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use holdline_runtime_js::Failure;
-use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 
+use super::escape::{for_json, for_markup, for_url};
+use crate::json::excerpt;
 use crate::project::http::{Placeholder, fill};
 
 /// Striking out anything shorter would mangle ordinary text, and hide nothing.
@@ -35,16 +36,28 @@ impl Secrets {
         redactor: &mut Redactor,
         setting: &str,
     ) -> Result<String, Failure> {
+        self.fill(setting, redactor, |text| format!("{{{text}}}"), str::to_owned)
+    }
+
+    /// Puts what `input` gives for each `{name}`, and each secret as `encode` writes it.
+    pub(super) fn fill(
+        &self,
+        template: &str,
+        redactor: &mut Redactor,
+        input: impl Fn(&str) -> String,
+        encode: impl Fn(&str) -> String,
+    ) -> Result<String, Failure> {
         let mut missing = Ok(());
-        let expanded = fill(setting, |placeholder| match placeholder {
-            Placeholder::Secret(name) => self
-                .get(name)
-                .inspect(|secret| redactor.add(secret))
-                .map_err(|failure| missing = Err(failure))
-                .unwrap_or_default(),
-            Placeholder::Input(text) => format!("{{{text}}}"),
+        let text = fill(template, |placeholder| match placeholder {
+            Placeholder::Input(name) => input(name),
+            Placeholder::Secret(name) => {
+                let secret =
+                    self.get(name).map_err(|failure| missing = Err(failure)).unwrap_or_default();
+                redactor.add(&secret);
+                encode(&secret)
+            }
         });
-        missing.map(|()| expanded)
+        missing.map(|()| text)
     }
 
     /// The value of one. The failure names it, if it is not set.
@@ -65,15 +78,16 @@ pub(super) struct Redactor(Vec<String>);
 
 impl Redactor {
     pub fn add(&mut self, secret: &str) {
+        // A server drops the white space around a header's value, and so would its echo.
+        let secret = secret.trim();
         if secret.len() >= SHORTEST {
-            let in_url = utf8_percent_encode(secret, super::http::URL_COMPONENT).to_string();
-            let in_json = Value::from(secret).to_string();
-            let in_json = &in_json[1..in_json.len() - 1];
+            let (in_url, in_json) = (for_url(secret), for_json(secret));
             self.0.extend([
                 in_json.replace('/', "\\/"),
-                in_json.into(),
+                in_json,
                 in_url.replace("%20", "+"),
                 in_url,
+                for_markup(secret),
                 secret.into(),
             ]);
             self.0.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
@@ -81,7 +95,19 @@ impl Redactor {
         }
     }
 
-    pub fn text(&self, text: &mut String) {
+    pub fn finds(&self, text: &str) -> bool {
+        self.0.iter().any(|secret| text.contains(secret))
+    }
+
+    /// For an error: what happened, and then the start of what the other side said of it.
+    pub fn quote(&self, what: &str, said: &str) -> String {
+        // Secrets go first, or the cut might leave half of one.
+        let mut said = said.to_owned();
+        self.text(&mut said);
+        format!("{what}: {}", excerpt(said.trim(), 300)).trim_end_matches([':', ' ']).into()
+    }
+
+    fn text(&self, text: &mut String) {
         for secret in &self.0 {
             if text.contains(secret) {
                 *text = text.replace(secret, "[secret]");

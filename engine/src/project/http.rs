@@ -66,6 +66,10 @@ pub(crate) fn fill(template: &str, mut value: impl FnMut(Placeholder) -> String)
     PLACEHOLDER.replace_all(template, replace).into()
 }
 
+pub(crate) fn web_url(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
 impl HttpRequest {
     pub fn check(
         &self,
@@ -145,8 +149,8 @@ impl HttpRequest {
                 Placeholder::Input(_) => input.into(),
                 Placeholder::Secret(_) => std::mem::replace(&mut secret, "1").into(),
             });
-            let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-            url.map(|url| url.origin())
+            web_url(&url)
+                .map(|url| url.origin())
                 .ok_or("the URL must start with http://, https:// or a secret")
         };
         if origin("1")? != origin("2")? {

@@ -56,9 +56,7 @@ impl ModelSettings {
                 )
             });
         }
-        let is_from_openai = (name.starts_with("gpt-") && !name.starts_with("gpt-oss"))
-            || matches!(name.as_bytes(), [b'o', b'1'..=b'9', ..]);
-        if self.base_url.is_some() || is_from_openai {
+        if self.base_url.is_some() || is_from_openai(name) {
             Ok((Provider::OpenAi, name))
         } else if name.starts_with("claude-") {
             Ok((Provider::Anthropic, name))
@@ -68,4 +66,9 @@ impl ModelSettings {
             ))
         }
     }
+}
+
+pub(crate) fn is_from_openai(name: &str) -> bool {
+    (name.starts_with("gpt-") && !name.starts_with("gpt-oss"))
+        || matches!(name.as_bytes(), [b'o', b'1'..=b'9', ..])
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::document::Place;
+use super::http::web_url;
 use super::limits::LimitSettings;
 use super::model::ModelSettings;
 use super::schema::is_email;
@@ -175,10 +176,7 @@ impl Settings {
             (self.public_url.as_ref(), place.at("publicUrl")),
             (base_url, place.at("model").at("baseUrl")),
         ] {
-            let is_web = |url: &String| {
-                url.starts_with("${")
-                    || reqwest::Url::parse(url).is_ok_and(|url| url.scheme().starts_with("http"))
-            };
+            let is_web = |url: &String| url.starts_with("${") || web_url(url).is_some();
             if !url.is_none_or(is_web) {
                 place.report(problems, "this must be a URL that starts with http:// or https://");
             }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::{StreamExt, stream};
 use serde_json::json;
 
 use crate::mock::*;
@@ -138,4 +139,18 @@ async fn a_reply_past_the_size_limit_is_not_acted_on() {
     let world = model.world(&format!("limits: {{ value: 4KiB }}\n{WORK}"), &[]).await;
     assert_eq!(world.begin().await.sent(), [""; 0]);
     assert_contains(world.step_error().await, "size_limit");
+}
+
+#[tokio::test]
+async fn an_answer_is_dropped_at_the_size_limit_and_not_read_to_its_end() {
+    let never_ends = async || {
+        let start = stream::iter([Ok::<_, std::io::Error>(vec![b' '; 8192])]);
+        axum::body::Body::from_stream(start.chain(stream::pending()))
+    };
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let model = format!("{{ name: m, baseUrl: 'http://{}' }}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(never_ends)).into_future());
+    let settings = format!("model: {model}\nlimits: {{ value: 4KiB }}\n{WORK}");
+    let world = World::new(&[("holdline.yaml", &settings)]).await;
+    assert_eq!(world.begin().await.failure().code, "size_limit");
 }

@@ -46,7 +46,7 @@ async fn a_base_url_alone_means_chat_completions() {
     assert_eq!(request.path, "/v1/chat/completions");
     assert_eq!(request.headers["authorization"], format!("Bearer {KEY}"));
     let keys: Vec<_> = request.body.as_object().unwrap().keys().collect();
-    assert_eq!(keys, ["model", "stream", "tools", "tool_choice", "messages", "max_tokens"]);
+    assert_eq!(keys, ["model", "stream", "tools", "messages", "tool_choice", "max_tokens"]);
     assert_eq!(request.body["model"], "anthropic/claude-medium");
     assert_eq!(request.body["max_tokens"], 99);
     assert_eq!(request.body["tool_choice"], "required");
@@ -117,6 +117,48 @@ async fn ollama_gets_arguments_as_objects_and_a_message_for_each_result() {
     assert_eq!(request.tools()[0], SEND);
     assert_eq!(request.roles(), ["system", "user", "assistant", "tool", "tool"]);
     assert_eq!(request.messages()[2]["tool_calls"], both);
+}
+
+#[tokio::test]
+async fn ollama_is_told_to_refuse_a_prompt_that_does_not_fit() {
+    let refusal = Answer::error(400, "the input length exceeds the context length");
+    let model = Model::start([refusal]).await;
+    let world = model.world_as("name: 'ollama::m'", WORK, &[]).await;
+    world.begin().await;
+    let body = model.request(0).body;
+    assert_eq!([&body["truncate"], &body["shift"]], [false, false]);
+    assert_contains(world.step_error().await, "too long for the model's context");
+}
+
+#[tokio::test]
+async fn each_provider_gets_the_settings_under_its_own_names() {
+    for (name, place, expected) in [
+        ("gpt-4o", "/max_tokens", json!(99)),
+        ("gpt-5", "/max_completion_tokens", json!(99)),
+        ("o3", "/max_completion_tokens", json!(99)),
+        ("anthropic::m", "/max_tokens", json!(99)),
+        ("anthropic::m", "/tool_choice/type", json!("any")),
+        ("ollama::m", "/options/num_predict", json!(99)),
+    ] {
+        let model = Model::start([]).await;
+        let settings = format!("name: '{name}', maxTokens: 99, forceCalls: true");
+        model.world_as(&settings, WORK, &[]).await.begin().await;
+        assert_eq!(model.request(0).body.pointer(place), Some(&expected), "{name}");
+    }
+}
+
+#[tokio::test]
+async fn a_gateway_gets_its_reasoning_blocks_back_and_may_answer_in_parts() {
+    let details = json!([{ "type": "reasoning.encrypted", "data": "b3BhcXVl" }]);
+    let parts =
+        json!([{ "type": "thinking", "thinking": "Hm." }, { "type": "text", "text": "Hi" }]);
+    let said = completion(json!({ "content": parts, "reasoning_details": details }), "stop");
+    let model = Model::start([said, conclude("finish")]).await;
+    model.world(WORK, &[]).await.begin().await;
+    assert_eq!(
+        model.request(1).messages()[2],
+        json!({ "role": "assistant", "content": "Hi", "reasoning_details": details })
+    );
 }
 
 #[tokio::test]

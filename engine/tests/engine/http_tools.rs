@@ -1,5 +1,3 @@
-use std::sync::{Arc, Mutex};
-
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -10,7 +8,7 @@ use crate::support::*;
 
 const SECRET: &str = "s3cr3t/+token";
 
-type Seen = Arc<Mutex<Vec<Value>>>;
+type Seen = tokio::sync::watch::Sender<Vec<Value>>;
 
 /// Echoes each request, but for a few paths that misbehave.
 async fn serve(State(seen): State<Seen>, request: Request) -> Response {
@@ -20,14 +18,23 @@ async fn serve(State(seen): State<Seen>, request: Request) -> Response {
     let body =
         String::from_utf8(axum::body::to_bytes(body, usize::MAX).await.unwrap().into()).unwrap();
     let echo = json!({ "uri": head.uri.to_string(), "auth": header("authorization"), "key": header("idempotency-key"), "body": body });
-    seen.lock().unwrap().push(echo.clone());
-    let attempts = seen.lock().unwrap().len();
+    seen.send_modify(|all| all.push(echo.clone()));
+    let attempts = seen.borrow().len();
     match head.uri.path() {
         "/flaky" if attempts == 1 => StatusCode::BAD_GATEWAY.into_response(),
         "/broken" => (StatusCode::INTERNAL_SERVER_ERROR, echo.to_string()).into_response(),
         "/missing" => (StatusCode::NOT_FOUND, "no such thing").into_response(),
+        "/stuck" if attempts == 1 => std::future::pending().await,
         "/slow" => std::future::pending().await,
         "/huge" => "x".repeat(100_000).into_response(),
+        "/taken" => Redirect::to("/busy").into_response(),
+        "/busy" => (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "0")]).into_response(),
+        "/closed" => {
+            (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "Tue, 01 Jan 2030 01:00:00 GMT")])
+                .into_response()
+        }
+        "/image" => ([("content-type", "image/png")], [b"\x89PNG", body.as_bytes()].concat())
+            .into_response(),
         "/moved" => Redirect::temporary("/here").into_response(),
         "/away" => Redirect::temporary(&format!(
             "http://{}/",
@@ -38,8 +45,8 @@ async fn serve(State(seen): State<Seen>, request: Request) -> Response {
     }
 }
 
-/// What a script gets from the HTTP tool `api`, and the requests that the server saw.
-async fn call(http: &str, text: &str) -> (Value, Vec<Value>) {
+/// The requests that it has seen, and its URL.
+async fn server() -> (Seen, String) {
     let (seen, listener) =
         (Seen::default(), tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap());
     let base = format!("http://{}", listener.local_addr().unwrap());
@@ -47,13 +54,18 @@ async fn call(http: &str, text: &str) -> (Value, Vec<Value>) {
         axum::serve(listener, axum::Router::new().fallback(serve).with_state(seen.clone()))
             .into_future(),
     );
+    (seen, base)
+}
 
+/// What a script gets from the HTTP tool `api`, and the requests that the server saw.
+async fn call(http: &str, text: &str) -> (Value, Vec<Value>) {
+    let (seen, base) = server().await;
     let manifest = format!(
         "inputs: {{ text: text, n: {{ type: number, default: 2 }} }}\nhttp: {{ {} }}",
         http.replace("BASE", &base)
     );
     let files = [
-        ("holdline.yaml", "secrets: [TOKEN, UNSET]\nlimits: { value: 64KiB }"),
+        ("holdline.yaml", "secrets: [TOKEN, ODD, UNSET]\nlimits: { value: 64KiB }"),
         ("tools/api.yaml", &manifest),
         ("tools/main.yaml", "inputs: { text: text }\nuses: [api]"),
         (
@@ -63,7 +75,10 @@ async fn call(http: &str, text: &str) -> (Value, Vec<Value>) {
     ];
     let world = World::with(
         &files,
-        Options { secrets: [("TOKEN", SECRET)].into_iter().collect(), ..Options::default() },
+        Options {
+            secrets: [("TOKEN", SECRET), ("ODD", "s3cr3t<& ")].into_iter().collect(),
+            ..Options::default()
+        },
     )
     .await;
     let output = world.start_with(json!({ "text": text })).await.output().clone();
@@ -76,7 +91,7 @@ async fn call(http: &str, text: &str) -> (Value, Vec<Value>) {
             "the secret was stored: {output}"
         );
     }
-    let seen = seen.lock().unwrap().clone();
+    let seen = seen.borrow().clone();
     (output, seen)
 }
 
@@ -139,6 +154,10 @@ async fn trouble_gives_a_catchable_error_that_leaks_no_secret() {
         ("broken", "", "http_error", "500", 3),
         ("missing", "", "http_error", "no such thing", 1),
         ("slow", ", timeout: 500ms, retry: false", "http_error", "timed out", 1),
+        ("busy", ", method: POST", "http_error", "429", 3),
+        ("closed", "", "http_error", "429", 1),
+        ("taken", ", method: POST", "outcome_unknown", "429", 2),
+        ("image", ", method: PUT, body: '${TOKEN}'", "http_error", "holds one of its secrets", 1),
         ("away", "", "http_error", "redirect", 1),
         ("huge", "", "size_limit", "limits.value", 1),
         ("${UNSET}", "", "missing_secret", "UNSET", 0),
@@ -155,4 +174,43 @@ async fn trouble_gives_a_catchable_error_that_leaks_no_secret() {
     }
     assert_eq!(call("url: BASE/missing", "").await.0["status"], 404);
     assert_eq!(call("url: BASE/moved", "").await.0["uri"], "/here");
+}
+
+#[tokio::test]
+async fn a_secret_is_struck_out_as_it_was_written_in_markup_or_trimmed_in_a_header() {
+    let http = "method: PUT, url: BASE, body: '<a>${ODD}</a>',
+        headers: { Content-Type: text/xml, Authorization: '${ODD}' }";
+    let (output, _) = call(http, "").await;
+    assert_eq!([&output["auth"], &output["body"]], ["[secret]", "<a>[secret] </a>"]);
+}
+
+#[tokio::test]
+async fn an_answer_that_is_not_text_is_a_file() {
+    let (output, _) = call("url: BASE/image", "").await;
+    assert_eq!(output, json!({ "name": "api", "contentType": "image/png", "base64": "iVBORw==" }));
+}
+
+#[tokio::test]
+async fn a_request_that_a_crash_cut_off_is_sent_again_only_if_it_may_be() {
+    for (more, code, requests) in [
+        ("method: DELETE", Value::Null, 2),
+        ("method: DELETE, retry: false", json!("outcome_unknown"), 1),
+        ("method: POST", json!("outcome_unknown"), 1),
+    ] {
+        let (seen, base) = server().await;
+        let manifest = format!("http: {{ url: '{base}/stuck', {more} }}");
+        let world = World::new(&[("tools/main.yaml", &manifest)]).await;
+        let (engine, project) = (world.another_engine().await, world.project.clone());
+        let (doomed, request) =
+            (tokio::runtime::Runtime::new().unwrap(), world.request(Value::Null));
+        doomed.spawn(async move { engine.start(&project, request).await });
+        seen.subscribe().wait_for(|all| !all.is_empty()).await.unwrap();
+        tokio::task::spawn_blocking(|| drop(doomed)).await.unwrap();
+
+        world.skip(std::time::Duration::from_secs(10));
+        world.engine.catch_up(ITEM).await.unwrap();
+        let end = json!(world.timeline().await.pop());
+        assert_eq!((&end["type"], &end["error"]["code"]), (&json!("ended"), &code), "{more}");
+        assert_eq!(seen.borrow().len(), requests, "{more}");
+    }
 }

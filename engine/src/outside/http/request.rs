@@ -3,18 +3,15 @@
 use std::time::Duration;
 
 use holdline_runtime_js::Failure;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Request, Url};
 use serde_json::Value;
 
+use crate::outside::escape::{for_json, for_markup, for_url};
 use crate::outside::secrets::Redactor;
 use crate::outside::{Call, Secrets};
 use crate::project::HttpRequest;
-use crate::project::http::{Placeholder, fill};
 
-pub const URL_COMPONENT: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn build(
@@ -57,23 +54,6 @@ fn invalid(why: String) -> Failure {
     Failure::new("invalid_input", why)
 }
 
-fn for_url(text: &str) -> String {
-    utf8_percent_encode(text, URL_COMPONENT).to_string()
-}
-
-fn for_json(text: &str) -> String {
-    let quoted = Value::from(text).to_string();
-    quoted[1..quoted.len() - 1].into()
-}
-
-fn for_markup(text: &str) -> String {
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
-        .replace('\'', "&#39;")
-}
-
 fn as_text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
@@ -95,20 +75,12 @@ impl Filler<'_> {
         input: impl Fn(&str) -> String,
         secret: impl Fn(&str) -> String,
     ) -> Result<String, Failure> {
-        let mut missing = Ok(());
-        let text = fill(template, |placeholder| match placeholder {
-            Placeholder::Input(name) => input(&as_text(&self.input[name])),
-            Placeholder::Secret(name) => {
-                let value = self
-                    .secrets
-                    .get(name)
-                    .map_err(|failure| missing = Err(failure))
-                    .unwrap_or_default();
-                self.redactor.add(&value);
-                secret(&value)
-            }
-        });
-        missing.map(|()| text)
+        self.secrets.fill(
+            template,
+            self.redactor,
+            |name| input(&as_text(&self.input[name])),
+            secret,
+        )
     }
 
     fn url(&mut self, template: &str) -> Result<Url, Failure> {

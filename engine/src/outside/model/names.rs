@@ -9,12 +9,10 @@ use crate::agent::{ModelCall, Offer};
 
 const LONGEST: usize = 64;
 const HASH_DIGITS: usize = 8;
-/// genai would turn a tool of this name into Anthropic's own search of the web.
-const TAKEN: &str = "web_search";
 
 pub(super) fn legal(name: &str) -> Cow<'_, str> {
     let is_legal = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    if (1..=LONGEST).contains(&name.len()) && name.chars().all(is_legal) && name != TAKEN {
+    if (1..=LONGEST).contains(&name.len()) && name.chars().all(is_legal) {
         return name.into();
     }
     let start = name.chars().map(|c| if is_legal(c) { c } else { '_' });
