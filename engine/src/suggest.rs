@@ -20,6 +20,15 @@ pub(crate) fn hint(wrong: &str, known: impl IntoIterator<Item = impl AsRef<str>>
     }
 }
 
+/// Says that there is no such `kind` of thing as `wrong`, with a [`hint`].
+pub(crate) fn no_such(
+    kind: &str,
+    wrong: &str,
+    known: impl IntoIterator<Item = impl AsRef<str>>,
+) -> String {
+    format!("there is no {kind} `{wrong}`{}", hint(wrong, known))
+}
+
 /// Rewrites serde's "unknown field `a`, expected one of `b`, `c`" with a [`hint`].
 pub(crate) fn reword(error: &serde_json::Error) -> String {
     let message = error.to_string();

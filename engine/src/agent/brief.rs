@@ -3,16 +3,21 @@
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Conclusion, Outcome, UPDATE_ITEM};
 use crate::ids::RunNo;
 use crate::item::Item;
 use crate::project::settings::send_tool_name;
 use crate::project::steps::Step;
 use crate::project::{Field, Tool};
-use crate::suggest::{explain, hint};
+use crate::suggest::{explain, hint, no_such};
+use crate::units::Span;
 use crate::{AiMessaging, ConversationSettings, Project};
+
+/// The names by which an agent asks the engine for these. No tool's name has a `:`.
+pub(crate) const MODEL_CALL: &str = ":model";
+pub(crate) const UPDATE_ITEM: &str = ":update";
 
 /// A step that woke itself any faster would call its model without pause.
 const SHORTEST_TIMEOUT: Duration = Duration::from_secs(1);
@@ -37,6 +42,27 @@ pub(crate) struct Thread {
     pub conversation: usize,
     handle: String,
     may_send: bool,
+}
+
+/// How a run of an AI step ends, if not with an error.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Conclusion {
+    pub outcome: Outcome,
+    pub summary: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<Span<true>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Outcome {
+    Finish,
+    WaitForReply,
+    WaitForSchedule,
+    PauseForPerson,
+    /// Reached by `ask_user`, whose question is the summary.
+    AskUser,
 }
 
 pub(super) enum Action {
@@ -162,50 +188,38 @@ impl Brief {
                 summary: text(&arguments, "question")?,
                 timeout: None
             }))),
-            ("conclude", true) => {
-                let (conclusion, allowed): (Conclusion, _) = (parse(&arguments)?, self.outcomes());
-                if !allowed.contains(&conclusion.outcome) {
-                    return Err(format!(
-                        "this step can't conclude with {}; it may use {}",
-                        json!(conclusion.outcome),
-                        json!(allowed)
-                    ));
-                }
-                if conclusion.outcome != Outcome::Finish
-                    && conclusion.timeout.is_some_and(|timeout| timeout.0 < SHORTEST_TIMEOUT)
-                {
-                    return Err(
-                        "`timeout` must be at least 1s; give it a unit, as in 12h, or leave it out"
-                            .into(),
-                    );
-                }
-                Ok(Action::Return(json!(conclusion)))
-            }
-            ("update_item", true) => {
-                let writable = || self.writable().map(|(name, _)| name);
-                match arguments
-                    .as_object()
-                    .into_iter()
-                    .flat_map(Map::keys)
-                    .find(|name| !writable().any(|may| may == *name))
-                {
-                    Some(name) => {
-                        Err(format!("this step may not write `{name}`{}", hint(name, writable())))
-                    }
-                    None => Ok(Action::Call(UPDATE_ITEM.into(), arguments)),
-                }
-            }
+            ("conclude", true) => self.conclude(&arguments),
+            ("update_item", true) => self.update(arguments),
             _ => {
-                let unknown = || {
-                    format!(
-                        "there is no tool `{name}`{}",
-                        hint(name, self.offers().iter().map(|offer| &offer.name))
-                    )
-                };
+                let unknown =
+                    || no_such("tool", name, self.offers().iter().map(|offer| &offer.name));
                 let tool = self.project.tool_at(self.tool().links.get(name).ok_or_else(unknown)?);
                 self.hand_over(tool, &mut arguments).map(|()| Action::Call(name.into(), arguments))
             }
         }
+    }
+
+    fn conclude(&self, arguments: &Value) -> Result<Action, String> {
+        let (conclusion, allowed): (Conclusion, _) = (parse(arguments)?, self.outcomes());
+        if !allowed.contains(&conclusion.outcome) {
+            let (outcome, allowed) = (json!(conclusion.outcome), json!(allowed));
+            return Err(format!("this step can't conclude with {outcome}; it may use {allowed}"));
+        }
+        let is_too_soon = conclusion.timeout.is_some_and(|timeout| timeout.0 < SHORTEST_TIMEOUT);
+        if is_too_soon && conclusion.outcome != Outcome::Finish {
+            let why = "`timeout` must be at least 1s; give it a unit, as in 12h, or leave it out";
+            return Err(why.into());
+        }
+        Ok(Action::Return(json!(conclusion)))
+    }
+
+    fn update(&self, arguments: Value) -> Result<Action, String> {
+        let writable: Vec<&String> = self.writable().map(|(name, _)| name).collect();
+        let mut names = arguments.as_object().into_iter().flat_map(Map::keys);
+        if let Some(name) = names.find(|name| !writable.contains(name)) {
+            return Err(format!("this step may not write `{name}`{}", hint(name, writable)));
+        }
+        Ok(Action::Call(UPDATE_ITEM.into(), arguments))
     }
 
     fn hand_over(&self, tool: &Tool, arguments: &mut Value) -> Result<(), String> {

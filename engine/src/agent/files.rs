@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 
 /// Starts each handle, so that a tool's own `fileId` is not taken for one.
 const HANDLE: &str = "holdline-file-";
+/// A model that is told only a file's name may go on as if it had read it.
+const UNSEEN: &str = "not shown: you can't check or describe it, but you can give it to a tool";
 
 pub(super) struct Files {
     /// Each is a whole file, or one of a transcript whose content is read when it is needed.
@@ -49,7 +51,7 @@ impl Files {
     pub fn keep(&mut self, file: Value) -> Value {
         let handle = format!("{HANDLE}{}", self.seen.len());
         let file = self.seen.push_mut(file);
-        json!({ "name": file["name"], "contentType": file["contentType"], "fileId": handle })
+        json!({ "name": file["name"], "contentType": file["contentType"], "fileId": handle, "content": UNSEEN })
     }
 
     /// Takes files' content out of what a model is about to see.

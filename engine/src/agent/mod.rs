@@ -5,110 +5,25 @@
 //! finished model call is never made again, and the model's context is rebuilt from that journal.
 
 mod brief;
+mod exchange;
 mod files;
+mod inbox;
 mod offers;
 
 use std::collections::VecDeque;
 
 use async_trait::async_trait;
 use holdline_runtime_js::{Command, Delivery, End, Event, Failure, Fault, Reader, Sandbox, Step};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub(crate) use brief::Brief;
+pub(crate) use brief::{Brief, Conclusion, MODEL_CALL, Outcome, UPDATE_ITEM};
+pub(crate) use exchange::{ModelCall, ModelTurn, Offer, Prompt, Reasoning, Said};
 
 use crate::Sender;
-use crate::ids::Seq;
-use crate::units::Span;
 use brief::Action;
 use files::Files;
-
-/// The names by which an agent asks the engine for these. No tool's name has a `:`.
-pub(crate) const MODEL_CALL: &str = ":model";
-pub(crate) const UPDATE_ITEM: &str = ":update";
-
-/// A tool in `uses` can't have one of these names.
-pub(crate) const BUILT_IN_TOOLS: [&str; 5] =
-    ["conclude", "ask_user", "error", "return_result", "update_item"];
-
-/// All that a model is given. In the context, each of its turns has one answer: a `User`, or
-/// else a `Result` for each call. Some providers take nothing else.
-pub(crate) struct Prompt<'a> {
-    pub system: String,
-    pub tools: Vec<Offer>,
-    pub context: &'a [Said],
-}
-
-/// A tool as a model is told of it.
-pub(crate) struct Offer {
-    pub name: String,
-    pub description: String,
-    pub parameters: Value,
-}
-
-pub(crate) enum Said {
-    User(String),
-    Model(ModelTurn),
-    /// The id of a call, and its result.
-    Result(String, String),
-}
-
-/// One answer of a model. Journals hold these, so this is a stored format.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct ModelTurn {
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub text: String,
-    pub calls: Vec<ModelCall>,
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub reasoning: Vec<Reasoning>,
-    /// Why it can't be acted on, as when it is a refusal. Its tokens count all the same.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fault: Option<String>,
-}
-
-/// A part of a turn that only its provider reads, and wants to be given back unchanged.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) enum Reasoning {
-    Text(String),
-    Signature(String),
-    Block(Value),
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct ModelCall {
-    pub id: String,
-    pub name: String,
-    pub arguments: Value,
-    /// Why its arguments could not be read.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub fault: Option<String>,
-}
-
-/// How a run of an AI step ends, if not with an error.
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Conclusion {
-    pub outcome: Outcome,
-    pub summary: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub timeout: Option<Span<true>>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) enum Outcome {
-    Finish,
-    WaitForReply,
-    WaitForSchedule,
-    PauseForPerson,
-    /// Reached by `ask_user`, whose question is the summary.
-    AskUser,
-}
+use inbox::Inbox;
 
 pub(crate) struct Agent {
     brief: Brief,
@@ -119,41 +34,18 @@ pub(crate) struct Agent {
     unseen: Option<&'static str>,
     last_command: u32,
     model_calls: usize,
-    /// How far it has read each conversation.
-    read: Vec<Seq>,
-    /// This turn's messages that the model knows from its own calls: conversation, sender, content.
-    known: Vec<(usize, Sender, Value)>,
+    inbox: Inbox,
     files: Files,
-}
-
-/// What a [`Reader`] gives for a conversation.
-#[derive(Deserialize)]
-struct News {
-    through: Seq,
-    messages: Vec<Message>,
-}
-
-#[derive(Deserialize)]
-struct Message {
-    from: Sender,
-    at: Value,
-    body: Value,
-    form: Option<String>,
-    attachments: Vec<Value>,
 }
 
 fn ended(end: impl Into<End>) -> Step {
     Step { end: Some(end.into()), ..Step::default() }
 }
 
-fn read_json<T: DeserializeOwned>(text: &str) -> Result<T, Fault> {
-    serde_json::from_str(text).map_err(|error| Fault(format!("can't read a transcript: {error}")))
-}
-
 impl Agent {
     pub fn new(brief: Brief) -> Self {
         Self {
-            read: vec![0; brief.threads.len()],
+            inbox: Inbox::new(brief.threads.len()),
             files: Files::new(brief.largest_value),
             brief,
             context: vec![],
@@ -161,7 +53,6 @@ impl Agent {
             unseen: None,
             last_command: 0,
             model_calls: 0,
-            known: vec![],
         }
     }
 
@@ -213,34 +104,9 @@ impl Agent {
         self.command(MODEL_CALL, Value::Null)
     }
 
-    /// The messages of one conversation since the last look, as the model is shown them.
     async fn news(&mut self, thread: usize, reader: &mut dyn Reader) -> Result<Vec<Value>, Fault> {
         let conversation = self.brief.threads[thread].conversation;
-        let request = json!({ "conversation": conversation, "after": self.read[thread] });
-        let news: News = read_json(&reader.read(&request.to_string()).await?)?;
-        self.read[thread] = news.through;
-        let mut shown = Vec::new();
-        for Message { from, at, body, form, attachments } in news.messages {
-            let form: Option<Value> = form.as_deref().map(read_json).transpose()?;
-            let known = self.known.iter().position(|(on, by, content)| {
-                (*on, *by) == (conversation, from)
-                    && (*content == body || Some(content) == form.as_ref())
-            });
-            // A reply's files are not in the result of the wait that it answered.
-            if known.map(|index| self.known.remove(index)).is_some() && attachments.is_empty() {
-                continue;
-            }
-            let entry = shown.push_mut(json!({ "from": from, "at": at, "body": body }));
-            if let Some(mut form) = form {
-                self.files.hide(&mut form);
-                entry["form"] = form;
-            }
-            if !attachments.is_empty() {
-                entry["attachments"] =
-                    attachments.into_iter().map(|file| self.files.keep(file)).collect();
-            }
-        }
-        Ok(shown)
+        self.inbox.news(thread, conversation, &mut self.files, reader).await
     }
 
     async fn begin(&mut self, mut input: Value, reader: &mut dyn Reader) -> Result<(), Fault> {
@@ -268,7 +134,7 @@ impl Agent {
                 *text += &format!("\n{}", json!({ "newMessagesOn": name, "messages": messages }));
             }
         }
-        self.known.clear();
+        self.inbox.known.clear();
         Ok(())
     }
 
@@ -306,11 +172,11 @@ impl Agent {
     fn note_sent(&mut self, conversation: usize, arguments: &Value, reply: Value) -> Value {
         // The message that a bare wait takes may be one that has been shown already.
         if arguments["action"] != "wait" {
-            self.known.push((conversation, Sender::Agent, arguments["body"].clone()));
+            self.inbox.known.push((conversation, Sender::Agent, arguments["body"].clone()));
             if arguments["waitMode"] != "waitForReply" {
                 return json!({ "sent": true });
             }
-            self.known.push((conversation, Sender::Person, reply.clone()));
+            self.inbox.known.push((conversation, Sender::Person, reply.clone()));
         }
         self.unseen = Some("an earlier call of this turn waited for a reply; read that first");
         json!({ "reply": reply })

@@ -2,11 +2,14 @@
 
 use serde_json::{Map, Value, json};
 
-use super::Offer;
 use super::brief::{Brief, Thread};
-use crate::project::Tool;
+use super::exchange::Offer;
 use crate::project::settings::send_tool_name;
+use crate::project::{Tool, schema};
 use crate::{Channel, ConversationSettings};
+
+const HOW_TO_GIVE_A_FILE: &str =
+    "The fileId of a file that you have seen; or else the name, contentType and text of a new one.";
 
 fn object(properties: Value, required: &[&str]) -> Value {
     json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
@@ -137,20 +140,21 @@ fn file_schema() -> Value {
         json!({ "fileId": string, "name": string, "contentType": string, "text": string }),
         &[],
     );
-    schema["description"] = "The fileId of a file that you have seen; or else the name, contentType and text of a new one.".into();
+    schema["description"] = HOW_TO_GIVE_A_FILE.into();
     schema
 }
 
 /// The same schema, with files as a model gives them.
-fn for_model(schema: Value) -> Value {
-    match schema {
-        _ if schema["format"] == "file" => file_schema(),
-        Value::Object(keywords) => {
-            keywords.into_iter().map(|(key, value)| (key, for_model(value))).collect()
-        }
-        Value::Array(items) => items.into_iter().map(for_model).collect(),
-        other => other,
+fn for_model(mut schema: Value) -> Value {
+    if schema["format"] != "file" {
+        schema::within(&mut schema).into_iter().for_each(|inner| *inner = for_model(inner.take()));
+        return schema;
     }
+    let mut file = file_schema();
+    if let Some(purpose) = schema["description"].as_str() {
+        file["description"] = format!("{purpose}\n{HOW_TO_GIVE_A_FILE}").into();
+    }
+    file
 }
 
 fn send_offer(thread: &Thread, settings: &ConversationSettings) -> Offer {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::load::{TOOL_NAME_RULE, is_tool_name};
+use super::tool::{TOOL_NAME_RULE, is_tool_name};
 use super::{Manifest, schema, yaml, yaml_writer};
 use crate::{Error, Result, json};
 

@@ -1,30 +1,14 @@
 //! Reads a user's YAML file into typed definitions, and pins each fault to its line.
 
-use std::path::Path;
-use std::{fs, io};
-
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Problems;
 use super::yaml::{self, Lines};
 use crate::suggest::explain;
-use crate::units::Size;
 
-/// No definition or test file needs to be larger.
-const LARGEST_FILE: usize = 64 << 20;
 /// For one part of a file. Each costs another pass over that part.
 const MOST_FAULTS: usize = 50;
-
-/// A text file, the same however it was saved: with no byte order mark, and with `\n` for line ends.
-pub fn read_text(path: &Path) -> io::Result<String> {
-    if fs::metadata(path)?.len() > LARGEST_FILE as u64 {
-        return Err(io::Error::other(format!("it is larger than {}", Size(LARGEST_FILE))));
-    }
-    let text = String::from_utf8(fs::read(path)?)
-        .map_err(|_| io::Error::other("it is not UTF-8 text; save it as UTF-8"))?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
-}
 
 /// A place in a file, for reporting faults.
 #[derive(Clone, Copy)]
@@ -41,6 +25,11 @@ impl Place<'_> {
 
     pub fn line(self) -> usize {
         self.lines.line.max(1)
+    }
+
+    /// This part of the file, for later.
+    pub fn keep(self) -> Document {
+        Document { file: self.file.into(), lines: self.lines.clone() }
     }
 
     pub fn report(self, problems: &mut Problems, message: impl Into<String>) {

@@ -11,9 +11,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::Problems;
 use super::document::Place;
 use super::schema::{self, CONVERSATION_FORMAT, TYPE_NAMES};
+use super::{Problems, references};
 use crate::suggest::hint;
 
 /// A JSON Schema, which may also have the keys `optional` and `reference`.
@@ -98,6 +98,10 @@ impl Field {
         }
         if is_just_a_name || problems.0.len() > faults_before {
             return;
+        }
+        // One that refers to itself stays as it is, which is enough for checking values.
+        if let Ok(whole) = references::written_out(&self.written) {
+            self.written = whole;
         }
         if let Err(why) = self.validator.get_or_init(|| schema::compile(&self.written)) {
             place.report(problems, why);

@@ -1,6 +1,6 @@
 //! Faults in definitions. They are collected, so that one pass reports them all.
 
-use std::fmt;
+use std::{fmt, io};
 
 use serde::Serialize;
 
@@ -31,6 +31,11 @@ pub struct Problems(pub Vec<Problem>);
 impl Problems {
     pub(crate) fn add(&mut self, file: &str, line: Option<usize>, message: impl Into<String>) {
         self.0.push(Problem { file: file.into(), line, message: message.into() });
+    }
+
+    /// `kind` is "file" or "folder".
+    pub(crate) fn unreadable(&mut self, kind: &str, path: &str, error: io::Error) {
+        self.add(path, None, format!("can't read this {kind}: {error}"));
     }
 
     /// `value` if there are no faults, or else the faults in the order of their places.

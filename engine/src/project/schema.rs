@@ -108,27 +108,31 @@ pub(crate) fn normalize(
     }
 }
 
-fn among(list: &str, key: &str) -> bool {
+pub(super) fn among(list: &str, key: &str) -> bool {
     list.split(' ').any(|keyword| keyword == key)
+}
+
+/// The schemas that are directly within one.
+pub(crate) fn within(schema: &mut Value) -> Vec<&mut Value> {
+    let mut found = Vec::new();
+    for (key, value) in schema.as_object_mut().into_iter().flatten() {
+        if among(ONE_SCHEMA, key) {
+            found.push(value);
+        } else if among(SCHEMA_LIST, key) {
+            found.extend(value.as_array_mut().into_iter().flatten());
+        } else if among(SCHEMA_MAP, key) {
+            found.extend(value.as_object_mut().into_iter().flat_map(Map::values_mut));
+        }
+    }
+    found
 }
 
 /// Spells the format `conversation` as it is stored, and leaves the rest as it was written.
 pub(crate) fn store_formats(schema: &mut Value) {
-    for (key, value) in schema.as_object_mut().into_iter().flatten() {
-        match value {
-            Value::String(format) if key == "format" && format == "conversation" => {
-                *format = CONVERSATION_FORMAT.into();
-            }
-            Value::Array(list) if among(SCHEMA_LIST, key) => {
-                list.iter_mut().for_each(store_formats)
-            }
-            Value::Object(map) if among(SCHEMA_MAP, key) => {
-                map.values_mut().for_each(store_formats)
-            }
-            inner if among(ONE_SCHEMA, key) => store_formats(inner),
-            _ => {}
-        }
+    if schema["format"] == "conversation" {
+        schema["format"] = CONVERSATION_FORMAT.into();
     }
+    within(schema).into_iter().for_each(store_formats);
 }
 
 fn expand_type(keywords: &mut Map<String, Value>, place: Place, problems: &mut Problems) {

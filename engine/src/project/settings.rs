@@ -169,6 +169,17 @@ pub(crate) fn check_send_tools<'a>(
     }
 }
 
+/// Refuses `retainFor: 6m`. That is minutes, and whoever meant months would lose their records.
+pub(super) fn check_retention(written: &Value, place: Place, problems: &mut Problems) {
+    let number = written["retainFor"].as_str().and_then(|span| span.trim().strip_suffix('m'));
+    if let Some(number) = number.and_then(|number| number.trim().parse::<f64>().ok()) {
+        let why = format!(
+            "`m` is minutes, not months; write days, as in 180d, or {number}min if you mean that"
+        );
+        place.at("retainFor").report(problems, why);
+    }
+}
+
 impl Settings {
     fn check_addresses(&self, place: Place, problems: &mut Problems) {
         let base_url = self.model.as_ref().and_then(|model| model.base_url.as_ref());

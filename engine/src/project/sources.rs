@@ -7,42 +7,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::load::SETTINGS_FILE;
-use super::{Problems, Project, ToolText, file_names, read_text, yaml};
+use super::files::{Files, MISNAMED_SETTINGS_FILE, SETTINGS_FILE, TEST_SUFFIX};
+use super::files::{file_names, read_text, right_ending};
+use super::{Problems, Project, ToolText, yaml};
 use crate::deploy::SETTINGS;
 use crate::{Engine, Result, json};
 
 /// The kind of the records that hold each revision's sources.
 const SOURCES: &str = "sources";
-
-/// Where a project is read from.
-pub(super) trait Files {
-    /// The one path of a folder, however it was reached.
-    fn resolve(&self, folder: &Path) -> io::Result<PathBuf>;
-    fn names(&self, folder: &Path) -> io::Result<BTreeSet<String>>;
-    fn has(&self, file: &Path) -> bool;
-    fn text(&self, file: &Path) -> io::Result<String>;
-}
-
-pub(super) struct Disk;
-
-impl Files for Disk {
-    fn resolve(&self, folder: &Path) -> io::Result<PathBuf> {
-        folder.canonicalize()
-    }
-
-    fn names(&self, folder: &Path) -> io::Result<BTreeSet<String>> {
-        file_names(folder)
-    }
-
-    fn has(&self, file: &Path) -> bool {
-        file.exists()
-    }
-
-    fn text(&self, file: &Path) -> io::Result<String> {
-        read_text(file)
-    }
-}
 
 /// The definitions and tests of a project, and of those that it imports from.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -79,28 +51,24 @@ impl Sources {
     }
 
     fn copy(&mut self, folder: &Path, copy: &Path, problems: &mut Problems) {
-        let mut files = vec![SETTINGS_FILE.to_owned(), "holdline.yml".into()];
+        let mut files = vec![SETTINGS_FILE.to_owned(), MISNAMED_SETTINGS_FILE.into()];
         files.retain(|file| folder.join(file).exists());
-        for (within, endings) in
-            [("tools", &[".js", ".yaml", ".yml"][..]), ("tests", &[".test.yaml"])]
-        {
+        for within in ["tools", "tests"] {
+            let is_wanted = |name: &&String| match within {
+                "tools" => right_ending(name).is_some(),
+                _ => name.ends_with(TEST_SUFFIX),
+            };
             match file_names(&folder.join(within)) {
-                Ok(names) => files.extend(
-                    names
-                        .iter()
-                        .filter(|name| endings.iter().any(|ending| name.ends_with(ending)))
-                        .map(|name| format!("{within}/{name}")),
-                ),
+                Ok(names) => files
+                    .extend(names.iter().filter(is_wanted).map(|name| format!("{within}/{name}"))),
                 Err(_) if within == "tests" => {}
-                Err(error) => {
-                    problems.add(within, None, format!("can't read this folder: {error}"))
-                }
+                Err(error) => problems.unreadable("folder", within, error),
             }
         }
         for file in files {
             match read_text(&folder.join(&file)) {
                 Ok(text) => drop(self.files.insert(copy.join(file), text)),
-                Err(error) => problems.add(&file, None, format!("can't read this file: {error}")),
+                Err(error) => problems.unreadable("file", &file, error),
             }
         }
     }
@@ -115,7 +83,7 @@ impl Sources {
     /// The project's own test files, by their paths within it.
     pub fn tests(&self) -> impl Iterator<Item = (&Path, &str)> {
         let tests =
-            self.files.iter().filter(|(path, _)| path.to_string_lossy().ends_with(".test.yaml"));
+            self.files.iter().filter(|(path, _)| path.to_string_lossy().ends_with(TEST_SUFFIX));
         tests.filter_map(|(path, text)| Some((path.strip_prefix(Self::ROOT).ok()?, text.as_str())))
     }
 

@@ -1,6 +1,6 @@
 //! A project's steps. Each agent and each condition becomes a hidden tool, so it runs as any other.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use croner::Cron;
@@ -9,12 +9,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::document::Place;
-use super::load::SETTINGS_FILE;
-use super::tool::DEFAULT_CONVERSATION;
+use super::files::SETTINGS_FILE;
+use super::tool::{BUILT_IN_TOOLS, DEFAULT_CONVERSATION};
 use super::{Content, Kind, Manifest, Problems, Project, Tool};
-use crate::agent::BUILT_IN_TOOLS;
 use crate::clock::Millis;
-use crate::suggest::hint;
+use crate::suggest::no_such;
 use crate::{Channel, Time};
 
 /// One step of a workflow. It has one of `tool`, `instructions` and `steps`.
@@ -188,10 +187,7 @@ fn check(step: &Step, content: &Content, place: Place, problems: &mut Problems) 
     let uses = step.uses.iter().enumerate().map(|(index, name)| (name, place.at("uses").at(index)));
     for (name, place) in step.tool.iter().map(|name| (name, place.at("tool"))).chain(uses) {
         if !content.names.contains_key(name) {
-            place.report(
-                problems,
-                format!("there is no tool `{name}`{}", hint(name, content.names.keys())),
-            );
+            place.report(problems, no_such("tool", name, content.names.keys()));
         }
     }
     let properties = &content.settings.properties.0;
@@ -199,10 +195,7 @@ fn check(step: &Step, content: &Content, place: Place, problems: &mut Problems) 
         for (index, name) in
             list.iter().flatten().enumerate().filter(|(_, name)| !properties.contains_key(*name))
         {
-            place.at(key).at(index).report(
-                problems,
-                format!("there is no property `{name}`{}", hint(name, properties.keys())),
-            );
+            place.at(key).at(index).report(problems, no_such("property", name, properties.keys()));
         }
     }
     match step.schedule.as_ref().map(|schedule| schedule.parse::<Cron>()) {
@@ -218,14 +211,7 @@ fn check(step: &Step, content: &Content, place: Place, problems: &mut Problems) 
 }
 
 fn add_tools(step: &Step, content: &mut Content, place: Place) {
-    let hidden = |name: String| Tool {
-        name,
-        manifest: Manifest::default(),
-        takes_any_input: true,
-        script: None,
-        links: BTreeMap::new(),
-        step: Some(step.name.clone()),
-    };
+    let hidden = |name| Tool { step: Some(step.name.clone()), ..Tool::bare(name, None) };
     for (part, key, condition) in [
         (Part::RunWhen, "runWhen", &step.run_when),
         (Part::FinishWhen, "finishWhen", &step.finish_when),

@@ -14,6 +14,19 @@ use crate::json::is_default;
 /// The Conversation input of a script with no manifest.
 pub(super) const DEFAULT_CONVERSATION: &str = "EndUserConvo";
 
+pub(super) const TOOL_NAME_RULE: &str = "a tool's name is up to 64 letters, digits, `_` and `-`, and doesn't start with add_message_to_";
+
+pub(super) fn is_tool_name(name: &str) -> bool {
+    let allowed = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
+    (1..=64).contains(&name.chars().count())
+        && name.chars().all(allowed)
+        && !name.starts_with("add_message_to_")
+}
+
+/// A model has tools of these names, so none in its `uses` can.
+pub(super) const BUILT_IN_TOOLS: [&str; 5] =
+    ["conclude", "ask_user", "error", "return_result", "update_item"];
+
 /// A tool's `tools/NAME.yaml`.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -46,7 +59,7 @@ pub struct Manifest {
 
 impl Manifest {
     /// What a script with no manifest has.
-    pub(crate) fn implied() -> Self {
+    fn implied() -> Self {
         let inputs = Fields([(DEFAULT_CONVERSATION.into(), Field::conversation())].into());
         Self { inputs, ..Self::default() }
     }
@@ -84,6 +97,13 @@ pub(crate) enum Kind<'a> {
 }
 
 impl Tool {
+    /// One that has no manifest.
+    pub(super) fn bare(name: String, script: Option<Script>) -> Self {
+        let manifest = if script.is_some() { Manifest::implied() } else { Manifest::default() };
+        let (script, links) = (script.map(Arc::new), BTreeMap::new());
+        Self { name, manifest, takes_any_input: true, script, links, step: None }
+    }
+
     /// What sort of tool it is, in a word for people.
     pub fn sort(&self) -> &'static str {
         match self.kind() {

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::schema::CONVERSATION_FORMAT;
 use super::settings::{Settings, send_tool_name};
+use super::test_file::TestCase;
 use super::{Fields, Manifest, Project, Tool};
-use crate::testing::TestCase;
 
 impl Project {
     /// Declarations and schemas, as pairs of a file name and its text. Each script is a TypeScript

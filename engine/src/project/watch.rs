@@ -6,8 +6,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::load::SETTINGS_FILE;
-use super::{Project, file_names};
+use super::Project;
+use super::files::{SETTINGS_FILE, file_names};
 
 /// The state of some project folders when they were last looked at.
 pub struct Watch(HashMap<PathBuf, u64>);

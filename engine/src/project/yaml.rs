@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use holdline_runtime_js::MAX_DEPTH;
 use saphyr::Scalar;
-use saphyr_parser::{Event, Parser, Span};
+use saphyr_parser::{Event, Parser, ScalarStyle, Span};
 use serde_json::{Map, Number, Value};
 
 /// Aliases may repeat about this many bytes in all, which stops a bomb early.
@@ -132,10 +132,17 @@ impl<'a> Reader<'a> {
     }
 
     fn mapping(&mut self, node: &mut Node, depth: usize) -> Result<(), Malformed> {
-        let mut fields = Map::new();
+        let (mut fields, mut merged) = (Map::new(), Vec::new());
         loop {
             let (key, line) = match self.next()? {
                 (Event::MappingEnd, _) => break,
+                (Event::Scalar(key, ScalarStyle::Plain, ..), span) if key == "<<" => {
+                    let (event, at) = self.next()?;
+                    let source = self.node(event, at, depth + 1)?;
+                    node.height = node.height.max(source.height);
+                    merged.push((source.value, span.start.line()));
+                    continue;
+                }
                 (Event::Scalar(key, ..), span) => (key.into_owned(), span.start.line()),
                 (_, span) => {
                     let advice = "a key must be text; a value that starts with { needs quotes";
@@ -152,9 +159,29 @@ impl<'a> Reader<'a> {
             node.lines.within.insert(key.clone(), Lines { line, ..field.lines });
             fields.insert(key, field.value);
         }
+        for (source, line) in merged {
+            merge(&mut fields, source)
+                .ok_or((line, "`<<` takes a map, or a list of maps".into()))?;
+        }
         node.value = fields.into();
         Ok(())
     }
+}
+
+/// `<<` is from YAML 1.1, but people write it all the same. A key that is there already stays.
+fn merge(fields: &mut Map<String, Value>, source: Value) -> Option<()> {
+    match source {
+        Value::Array(sources) => {
+            sources.into_iter().try_for_each(|source| merge(fields, source))?
+        }
+        Value::Object(source) => {
+            for (key, value) in source {
+                fields.entry(key).or_insert(value);
+            }
+        }
+        _ => return None,
+    }
+    Some(())
 }
 
 fn json(scalar: Scalar) -> Option<Value> {

@@ -8,6 +8,37 @@ pub fn write(value: &Value) -> String {
     lines(value).into_iter().map(|line| line + "\n").collect()
 }
 
+/// In flow style, on one line.
+pub fn inline(value: &Value) -> String {
+    match value {
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", "))
+        }
+        Value::Object(fields) if !fields.is_empty() => {
+            let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '$';
+            let field = |(key, value): (&String, &Value)| {
+                let key =
+                    if !key.is_empty() && key.chars().all(is_plain) { key } else { &quoted(key) };
+                format!("{key}: {}", inline(value))
+            };
+            format!("{{ {} }}", fields.iter().map(field).collect::<Vec<_>>().join(", "))
+        }
+        Value::String(text) => quoted(text),
+        other => other.to_string(),
+    }
+}
+
+fn quoted(text: &str) -> String {
+    // JSON leaves these as they are, and YAML doesn't allow them.
+    let is_unprintable = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    };
+    let escape =
+        |c: char| if is_unprintable(c) { format!("\\u{:04x}", c as u32) } else { c.into() };
+    Value::from(text).to_string().chars().map(escape).collect()
+}
+
 fn lines(value: &Value) -> Vec<String> {
     match value {
         Value::Object(fields) if !fields.is_empty() => {
@@ -43,7 +74,7 @@ fn scalar(text: &str) -> String {
     let is_plain = text.starts_with(char::is_alphabetic)
         && !text.contains(char::is_control)
         && yaml::parse(text).is_ok_and(|(value, _)| value == text);
-    if is_plain { text.into() } else { Value::from(text).to_string() }
+    if is_plain { text.into() } else { quoted(text) }
 }
 
 /// Several lines as they are, if they read back the same.

@@ -44,7 +44,13 @@ pub(super) fn check(expected: &Value, place: Place, problems: &mut Problems) {
                 Regex::new(pattern).err().map(|error| error.to_string())
             }
             ("$matches", _) => Some("`$matches` takes a regular expression, as text".into()),
-            ("$schema", schema) => schema::compile(schema).err(),
+            ("$schema", written) => {
+                // JSON Schema passes over a misspelt keyword, and the test would then check nothing.
+                if written.is_object() && written.get("$schema").is_none() {
+                    schema::normalize(&mut written.clone(), &[], place.at(name), problems);
+                }
+                schema::compile(written).err()
+            }
             ("$gte" | "$lte", Value::Number(_) | Value::String(_)) | ("$equals", _) => None,
             ("$gte" | "$lte", _) => Some(format!("`{name}` takes a number or text")),
             _ => Some(format!("unknown matcher `{name}`{}", hint(name, MATCHERS))),

@@ -1,15 +1,17 @@
 //! Programs that stand in for tools during a test.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use holdline_runtime_js::{Command, Delivery, End, Event, Failure, Fault, Reader, Sandbox, Step};
 
-use super::case::{Mock, MockAnswer, MockTurn, Test, Thrown};
+use super::case::{Mock, Test};
 use crate::agent::{ModelCall, ModelTurn};
 use crate::ids::RunId;
 use crate::program::{Program, StandIns};
+use crate::project::test_file::{MockAnswer, MockTurn, Thrown};
 use crate::project::{Kind, Tool};
 use crate::sync::lock;
 use crate::{Mail, Mailer, Unsent};
@@ -19,6 +21,7 @@ pub(super) struct Mocks {
     model: Option<Arc<[MockTurn]>>,
     tests_a_tool: bool,
     live: bool,
+    made_live_call: AtomicBool,
     /// The runs of each mocked tool, in order. A resumed one must get the answer that it had.
     runs: Mutex<HashMap<String, HashMap<RunId, usize>>>,
     /// The places in `model` of the turns that are still to come.
@@ -36,6 +39,7 @@ impl Mocks {
             model: test.model.clone(),
             tests_a_tool: test.tool.is_some(),
             live,
+            made_live_call: false.into(),
             runs,
             turns_left: Mutex::new((0..turns.len()).collect()),
             fault,
@@ -44,6 +48,16 @@ impl Mocks {
 
     pub fn fault(&self) -> Option<String> {
         lock(&self.fault).clone()
+    }
+
+    pub fn made_live_call(&self) -> bool {
+        self.made_live_call.load(Ordering::Relaxed)
+    }
+
+    /// Says whether a call that isn't mocked may leave the machine, and notes that one has.
+    fn goes_live(&self) -> bool {
+        self.made_live_call.store(self.live, Ordering::Relaxed);
+        self.live
     }
 
     /// Their numbers, from 1.
@@ -89,7 +103,8 @@ impl Mailer for Mocks {
 
 impl StandIns for Mocks {
     fn model_turn(&self, agent: &Tool) -> Option<Result<ModelTurn, Failure>> {
-        let turn = (self.model.is_some() || !self.live).then(|| self.next_turn(&agent.name))?;
+        let turn =
+            (self.model.is_some() || !self.goes_live()).then(|| self.next_turn(&agent.name))?;
         Some(turn.map_err(|fault| Failure::new("model_error", self.note(fault))))
     }
 
@@ -101,7 +116,8 @@ impl StandIns for Mocks {
             .get(name)
             .filter(|_| tool.step.is_none() && (run.number > 1 || !self.tests_a_tool))
         {
-            None if self.live || !matches!(tool.kind(), Kind::Http(_)) => return None,
+            None if matches!(tool.kind(), Kind::Code | Kind::Agent) => return None,
+            None if self.goes_live() || matches!(tool.kind(), Kind::Function) => return None,
             None => Err(format!(
                 "{name} would leave the machine; give it an entry under `mocks`, or run with --live"
             )),

@@ -16,15 +16,13 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde_json::Value;
 
-pub(crate) use case::TestCase;
-
 use crate::project::document::Document;
-use crate::project::file_names;
+use crate::project::files::{TEST_SUFFIX, file_names, misnamed};
 use crate::suggest::hint;
 use crate::{Error, Loader, Problems, Project, Result, Resume, Runtime, Store, read_text};
 use case::Test;
+use mocks::Mocks;
 
-const SUFFIX: &str = ".test.yaml";
 /// A store in memory is replaced after this many tests, so that it doesn't grow with the suite.
 const TESTS_PER_STORE: usize = 200;
 
@@ -102,18 +100,15 @@ impl Suite {
         let mut suite = Self { project, loader: loader.clone(), tests: vec![] };
         for within in ["tools", "tests"] {
             for name in file_names(&folder.join(within)).unwrap_or_default() {
-                let Some(subject) = name.strip_suffix(SUFFIX) else { continue };
                 let file = format!("{within}/{name}");
-                match read_text(&folder.join(&file)) {
-                    Ok(text) => suite.read(
-                        &file,
-                        (within == "tools").then_some(subject),
-                        &text,
-                        &mut problems,
-                    ),
-                    Err(error) => {
-                        problems.add(&file, None, format!("can't read this file: {error}"))
+                if let Some(subject) = name.strip_suffix(TEST_SUFFIX) {
+                    let tool = (within == "tools").then_some(subject);
+                    match read_text(&folder.join(&file)) {
+                        Ok(text) => suite.read(&file, tool, &text, &mut problems),
+                        Err(error) => problems.unreadable("file", &file, error),
                     }
+                } else if let Some(why) = misnamed(&name).filter(|_| name.contains(".test.")) {
+                    problems.add(&file, None, why);
                 }
             }
         }
@@ -157,12 +152,12 @@ impl Suite {
 
     /// The file and name of each test.
     pub fn tests(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.tests.iter().map(|test| (test.file.as_str(), test.case.name.as_str()))
+        self.tests.iter().map(|test| (test.place().file, test.case.name.as_str()))
     }
 
     /// Keeps the tests that `keep` says to, given the file and name of each.
     pub fn retain(&mut self, keep: impl Fn(&str, &str) -> bool) {
-        self.tests.retain(|test| keep(&test.file, &test.case.name));
+        self.tests.retain(|test| keep(test.place().file, &test.case.name));
     }
 
     /// Runs the tests on all cores, and blocks until they are done. Only if `live` may a call that
@@ -193,13 +188,11 @@ impl Suite {
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
             let Some(test) = self.tests.get(index) else { return Ok(results) };
-            let (started, failure) =
-                (Instant::now(), self.run_both_ways(test, &store, live).await?);
-            let (name, file) = (test.case.name.clone(), test.file.clone());
-            results.push((
-                index,
-                TestResult { name, file, line: test.line, took: started.elapsed(), failure },
-            ));
+            let started = Instant::now();
+            let failure = self.run_both_ways(test, &store, live).await?;
+            let (name, place, took) = (test.case.name.clone(), test.place(), started.elapsed());
+            let (file, line) = (place.file.into(), place.line());
+            results.push((index, TestResult { name, file, line, took, failure }));
             if results.len() % TESTS_PER_STORE == 0 {
                 store = Store::in_memory()?;
             }
@@ -212,20 +205,21 @@ impl Suite {
         store: &Store,
         live: bool,
     ) -> Result<Option<TestFailure>> {
-        let run = |resume| session::run(self, test, store, resume, live);
+        let run = |mocks, resume| session::run(self, test, store, mocks, resume);
         let has_snapshots = self
             .project
             .all_tools()
             .any(|tool| tool.script.is_some() && self.project.runtime_of(tool) == Runtime::Wasm);
-        let first = run(Resume::Replay).await?;
+        let mocks = Mocks::new(test, live);
+        let first = run(mocks.clone(), Resume::Replay).await?;
         // A second pass would make each live call again.
-        if first.is_some() || !has_snapshots || live {
+        if first.is_some() || !has_snapshots || mocks.made_live_call() {
             return Ok(first);
         }
         let explain = |failure: TestFailure| {
             let note = "It passed by replay, and failed from snapshots. Does it depend on chance?";
             TestFailure { message: format!("{}\n{note}", failure.message), ..failure }
         };
-        Ok(run(Resume::Snapshot).await?.map(explain))
+        Ok(run(Mocks::new(test, live), Resume::Snapshot).await?.map(explain))
     }
 }

@@ -12,9 +12,10 @@ use crate::agent::ModelTurn;
 use crate::ids::{RunId, Seq};
 use crate::item::history::JournalEntry;
 use crate::project::Kind;
+use crate::project::yaml_writer::inline;
 use crate::{
-    Engine, Error, Happened, Message, Moment, Project, Result, RunDetail, Sender, Span, Status,
-    Time,
+    Engine, Error, File, Happened, Message, Moment, Project, Result, RunDetail, Sender, Span,
+    Status, Time, Tool,
 };
 
 impl Engine {
@@ -36,7 +37,6 @@ impl Engine {
             input: Value::Null,
             entries: vec![],
             mocks: IndexMap::new(),
-            has_timers: false,
             wakes: BTreeMap::new(),
         };
         for moment in self.timeline(run, 0, u32::MAX).await? {
@@ -63,13 +63,13 @@ impl Engine {
         Ok(recording.write(&detail))
     }
 
-    async fn files_of(&self, run: &RunDetail, moment: &Moment) -> Result<Vec<crate::File>> {
+    async fn files_of(&self, run: &RunDetail, moment: &Moment) -> Result<Vec<File>> {
         let mut files = Vec::new();
         if let (Happened::Message { message }, Some(item)) = (&moment.what, &run.item) {
             for index in (0..message.attachments.len()).filter(|_| message.from == Sender::Person) {
                 let (file, bytes) =
                     self.file(item, &message.conversation, &message.id, index).await?;
-                files.push(crate::File {
+                files.push(File {
                     name: file.name,
                     content_type: file.content_type,
                     bytes: bytes.into(),
@@ -90,15 +90,13 @@ struct Recording {
     input: Value,
     entries: Vec<Value>,
     mocks: IndexMap<String, Vec<Value>>,
-    /// The clock had to move.
-    has_timers: bool,
     /// When timers and timeouts fired, by position. Computing and model calls take no time in a
     /// test, so its clock moves only for these, for people and for outside calls.
     wakes: BTreeMap<Seq, Time>,
 }
 
 impl Recording {
-    fn add(&mut self, root: &str, moment: Moment, files: Vec<crate::File>) {
+    fn add(&mut self, root: &str, moment: Moment, files: Vec<File>) {
         let run = moment.run.unwrap_or_default();
         if let Some((_, time)) = self.wakes.extract_if(..=moment.position, |_, _| true).last() {
             self.advance_to(time);
@@ -108,7 +106,7 @@ impl Recording {
                 if run == root
                     || parent.as_ref().is_some_and(|parent| self.runs.contains_key(parent)) =>
             {
-                let is_outside = |other: &crate::Tool| {
+                let is_outside = |other: &Tool| {
                     other.name == tool && !matches!(other.kind(), Kind::Code | Kind::Agent)
                 };
                 let place = (run != root && self.project.all_tools().any(is_outside)).then(|| {
@@ -174,7 +172,7 @@ impl Recording {
         }
     }
 
-    fn add_message(&mut self, message: Message, files: Vec<crate::File>) {
+    fn add_message(&mut self, message: Message, files: Vec<File>) {
         if message.from == Sender::Person {
             self.advance_to(message.at);
         }
@@ -195,28 +193,30 @@ impl Recording {
     fn advance_to(&mut self, time: Time) {
         if time > self.clock {
             self.entries.push(json!({ "advance": Span::<true>(time.since(self.clock)) }));
-            (self.clock, self.has_timers) = (time, true);
+            self.clock = time;
         }
     }
 
     fn write(self, detail: &RunDetail) -> String {
-        let mut test = format!("- name: {}\n", yaml(&format!("repeats {}", detail.run.id).into()));
+        let mut test =
+            format!("- name: {}\n", inline(&format!("repeats {}", detail.run.id).into()));
         let mut line = |indent: usize, text: String| test += &format!("{:indent$}{text}\n", "");
         line(2, format!("now: \"{}\"", detail.started_at));
         if self.input != json!({}) {
-            line(2, format!("input: {}", yaml(&self.input)));
+            line(2, format!("input: {}", inline(&self.input)));
         }
         if !self.mocks.is_empty() {
             line(2, "mocks:".into());
         }
         for (tool, answers) in &self.mocks {
             line(4, format!("{tool}:"));
-            answers.iter().for_each(|answer| line(6, format!("- {}", yaml(answer))));
+            answers.iter().for_each(|answer| line(6, format!("- {}", inline(answer))));
         }
-        if detail.item.is_some() || self.has_timers {
+        // A run with no work item has entries only if its clock had to move.
+        if detail.item.is_some() || !self.entries.is_empty() {
             line(2, format!("conversation:{}", if self.entries.is_empty() { " []" } else { "" }));
             for entry in &self.entries {
-                let text = yaml(entry);
+                let text = inline(entry);
                 let is_one_key = entry.as_object().is_some_and(|keys| keys.len() == 1);
                 line(4, format!("- {}", if is_one_key { &text[2..text.len() - 2] } else { &text }));
             }
@@ -227,9 +227,9 @@ impl Recording {
             match (&run.error, run.status) {
                 (Some(error), Status::Failed) => format!(
                     "error: {}",
-                    yaml(&json!({ "code": error.code, "message": error.message }))
+                    inline(&json!({ "code": error.code, "message": error.message }))
                 ),
-                (_, Status::Completed) => format!("output: {}", yaml(&literal(&run.output))),
+                (_, Status::Completed) => format!("output: {}", inline(&literal(&run.output))),
                 _ => "status: waiting".into(),
             },
         );
@@ -246,37 +246,6 @@ fn literal(value: &Value) -> Value {
             fields.iter().map(|(key, field)| (key.clone(), literal(field))).collect()
         }
         _ => value.clone(),
-    }
-}
-
-/// A value in YAML's flow style, on one line.
-fn yaml(value: &Value) -> String {
-    match value {
-        Value::Array(items) => {
-            format!("[{}]", items.iter().map(yaml).collect::<Vec<_>>().join(", "))
-        }
-        Value::Object(fields) if !fields.is_empty() => {
-            let is_plain = |key: &str| {
-                !key.is_empty()
-                    && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '$')
-            };
-            let key = |key: &str| if is_plain(key) { key.into() } else { yaml(&key.into()) };
-            let fields: Vec<_> = fields
-                .iter()
-                .map(|(name, field)| format!("{}: {}", key(name), yaml(field)))
-                .collect();
-            format!("{{ {} }}", fields.join(", "))
-        }
-        // JSON leaves these as they are, and YAML doesn't allow them.
-        other => {
-            let is_unprintable = |c: char| {
-                c.is_control()
-                    || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
-            };
-            let escape =
-                |c: char| if is_unprintable(c) { format!("\\u{:04x}", c as u32) } else { c.into() };
-            other.to_string().chars().map(escape).collect()
-        }
     }
 }
 

@@ -119,7 +119,10 @@ async fn a_model_passes_files_by_handle_and_never_sees_their_bytes() {
     let settings = "properties: { EndUserConvo: { type: conversation, fileAttachments: true } }
 steps: [{ name: work, instructions: Help., uses: [size] }]";
     let files = [
-        ("tools/size.yaml", "inputs: { scan: file, fileId: number }"),
+        (
+            "tools/size.yaml",
+            "inputs: { scan: { type: file, description: A passport. }, fileId: number }",
+        ),
         (
             "tools/size.js",
             "const { scan, fileId } = getInput(); return { size: atob(scan.base64).length, fileId, scan }",
@@ -144,6 +147,8 @@ steps: [{ name: work, instructions: Help., uses: [size] }]";
         model.request(1).input()["properties"]["EndUserConvo"][0]["attachments"][0]["fileId"],
         handle["fileId"]
     );
+    assert_contains(model.request(1).input(), r#""content":"not shown"#);
+    assert_contains(&model.request(1).parameters("size")["scan"]["description"], "A passport.");
     assert_contains(model.request(2).last(), r#""size":7,"fileId":7"#);
     assert_contains(model.request(3).last(), "there is no file");
     assert!(!model.request(4).body.to_string().contains("cHJpdmF0ZQ"));

@@ -1,5 +1,6 @@
 use holdline_engine::testing::Suite;
 use holdline_engine::*;
+use serde_json::json;
 
 use crate::support::*;
 
@@ -80,6 +81,10 @@ async fn hostile_or_ambiguous_definitions_are_refused() {
             "add_message_to_a_b",
         ),
         (&[("tools/a.yml", "")], ".yaml"),
+        (&[("tools/a.js", ""), ("tools/a.YAML", "")], "a.YAML: rename this file to end in .yaml"),
+        (&[("tests/a.test.yml", "")], "a.test.yml: rename this file to end in .yaml"),
+        (&[("holdline.yaml", "retainFor: 6m")], "minutes, not months"),
+        (&[("holdline.yaml", "limits: { <<: 1 }")], "`<<` takes a map"),
         (&[("tools/a.yaml", "description: nothing")], "does nothing"),
         (&manifest("inputs: { a: { $ref: 'file:///a.json' } }"), "not a valid JSON Schema"),
         (&manifest("inputs: { a: { type: integer, default: many } }"), "default"),
@@ -108,4 +113,62 @@ fn files_as_people_save_them_give_the_same_revision() {
         revision("clean", str::to_owned),
         revision("Mes outils à moi", |text| format!("\u{feff}{}", text.replace('\n', "\r\n")))
     );
+}
+
+#[tokio::test]
+async fn a_retention_that_can_mean_only_one_thing_is_taken() {
+    for span in ["6min", "1h 30m", "500ms", "180d"] {
+        assert_eq!(problems(&[("holdline.yaml", &format!("retainFor: {span}"))]).await, [""; 0]);
+    }
+}
+
+#[test]
+fn a_script_cannot_take_the_name_of_a_rust_function() {
+    let functions = Functions::default().with("a", async |_| Ok(json!(1)));
+    let loaded = Loader { functions, ..loader() }.folder(folder(&[("tools/a.js", "")]));
+    assert_contains(loaded.unwrap_err(), "tools/a.js: `a` can be only one of");
+}
+
+fn with_manifest(manifest: &str) -> [(&str, &str); 2] {
+    [
+        ("tools/main.js", "return getTypedInput().a.from.getFullYear()"),
+        ("tools/main.yaml", manifest),
+    ]
+}
+
+fn field_schemas(manifest: &str) -> serde_json::Value {
+    let project = loader().folder(folder(&with_manifest(manifest))).unwrap();
+    project.tool("main").unwrap().manifest.inputs.schema()["properties"].take()
+}
+
+#[test]
+fn a_merge_key_adds_the_keys_that_a_map_does_not_have() {
+    let fields = field_schemas(
+        "inputs:\n  a: &a { type: integer, maximum: 5 }\n  b: { maximum: 9, <<: [*a, { minimum: 1, type: text }] }\n  '<<': text",
+    );
+    assert_eq!(fields["b"], json!({ "type": "integer", "minimum": 1, "maximum": 9 }));
+    assert_eq!(fields["<<"], json!({ "type": "string" }));
+}
+
+#[tokio::test]
+async fn a_field_with_references_is_the_same_as_one_that_is_written_out() {
+    let manifest = "inputs: { a: { $defs: { a day: date, count: integer }, type: object, properties: {
+        from: { $ref: '#/$defs/a%20day', title: From }, n: { $ref: '#/$defs/count', maximum: 3 } } } }";
+    assert_eq!(
+        field_schemas(manifest)["a"]["properties"],
+        json!({
+            "from": { "type": "string", "format": "date", "title": "From" },
+            "n": { "maximum": 3, "allOf": [{ "type": "integer" }] },
+        })
+    );
+    let world = World::new(&with_manifest(manifest)).await;
+    assert_eq!(world.start_with(json!({ "a": { "from": "2031-06-01" } })).await.output(), 2031);
+}
+
+#[test]
+fn a_field_may_refer_to_itself() {
+    let tree = "inputs: { a: { type: array, items: { $ref: '#' }, default: DEFAULT } }";
+    let load = |default| loader().folder(folder(&with_manifest(&tree.replace("DEFAULT", default))));
+    assert!(load("[[[]]]").is_ok());
+    assert_contains(load("[[[1]]]").unwrap_err(), "default.0.0.0");
 }

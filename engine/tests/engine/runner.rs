@@ -1,5 +1,8 @@
 //! The test runner must fail whatever is wrong.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use holdline_engine::testing::{Suite, TestFailure};
 use holdline_engine::*;
 use serde_json::json;
@@ -86,6 +89,7 @@ fn each_kind_of_wrong_test_fails() {
 fn a_test_that_is_misspelt_or_asserts_nothing_is_refused() {
     for (test, cause) in [
         ("  ouput: 1", "main.test.yaml:2: unknown key `ouput`; did you mean `output`"),
+        ("  output: { $schema: { tpye: string } }", "did you mean `type`"),
         ("  input: {}", "asserts nothing"),
         ("  conversation: [{ reply: hi }]", "asserts nothing"),
         ("  conversation: [{ expect: a, reply: b }]", "exactly one"),
@@ -119,4 +123,29 @@ async fn a_real_run_written_out_as_a_test_passes_without_its_outside_calls() {
         Suite::load(&Loader { functions: functions(9.9), ..loader() }, &world.folder).unwrap();
     let results = tokio::task::spawn_blocking(move || suite.run(false)).await.unwrap().unwrap();
     assert!(results[0].failure.is_none(), "{test}\n{results:#?}");
+}
+
+#[test]
+fn a_live_test_runs_both_ways_unless_that_would_repeat_a_call() {
+    let calls = Arc::new(AtomicUsize::new(0));
+    let counted = calls.clone();
+    let functions = Functions::default().with("charge", move |_| {
+        std::future::ready(Ok(json!(counted.fetch_add(1, Ordering::Relaxed))))
+    });
+    let run = |source: &str, tests: &str| {
+        let files = [
+            ("tools/main.js", source),
+            ("tools/main.yaml", "uses: [charge]"),
+            ("tools/main.test.yaml", tests),
+        ];
+        let loader = Loader { functions: functions.clone(), runtime: Runtime::Wasm };
+        Suite::load(&loader, folder(&files)).unwrap().run(true).unwrap()
+    };
+    assert!(run("return tools.charge({})", "- { name: once, output: 0 }")[0].failure.is_none());
+    assert_eq!(calls.load(Ordering::Relaxed), 1);
+
+    // Each passes the first way and fails the second with a chance of one in four.
+    let tosses = run("return Math.random() < 0.5", &"- { name: toss, output: true }\n".repeat(100));
+    let mut failures = tosses.into_iter().filter_map(|result| result.failure);
+    assert!(failures.any(|failure| failure.message.contains("failed from snapshots")));
 }

@@ -14,7 +14,7 @@ impl Session<'_> {
             (None, None) if case.step.is_some() => ("step", Status::Waiting),
             (None, None) => ("output", Status::Completed),
         };
-        self.line = self.test.key_lines[key];
+        self.line = self.test.place().at(key).line();
         if run.status != status {
             return Err(failed(format!("expected the run to be {status}, but {}", standing(&run))));
         }
@@ -30,7 +30,7 @@ impl Session<'_> {
             self.check_key("error", &expected, &actual)?;
         }
         if let Some(step) = &case.step {
-            self.line = self.test.key_lines["step"];
+            self.line = self.test.place().at("step").line();
             self.check_step(step).await?;
         }
         if let Some(expected) = &case.properties {
@@ -93,7 +93,7 @@ impl Session<'_> {
     }
 
     fn check_key(&mut self, key: &str, expected: &Value, actual: &Value) -> Result<(), Stop> {
-        self.line = self.test.key_lines[key];
+        self.line = self.test.place().at(key).line();
         compare(&format!("`{key}`"), expected, actual)
     }
 }
