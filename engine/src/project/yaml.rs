@@ -20,8 +20,13 @@ pub struct Lines {
 /// A line, and what is wrong there.
 pub type Malformed = (usize, String);
 
+/// Text that is copied from a web page has these. It looks like a space, and YAML takes it for a letter.
+const NO_BREAK_SPACE: char = '\u{a0}';
+const RETYPE_SPACE: &str = "has a no-break space; type a plain space in its place";
+
 pub fn parse(text: &str) -> Result<(Value, Lines), Malformed> {
     let mut reader = Reader {
+        text,
         events: Parser::new_from_str(text),
         anchors: HashMap::new(),
         weight: 0,
@@ -54,6 +59,7 @@ struct Node {
 }
 
 struct Reader<'a> {
+    text: &'a str,
     events: Parser<'a, saphyr_parser::StrInput<'a>>,
     /// Each anchored node, with its weight.
     anchors: HashMap<usize, (Node, usize)>,
@@ -66,7 +72,17 @@ impl<'a> Reader<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Span), Malformed> {
         let event = self.events.next().unwrap_or(Ok((Event::StreamEnd, Span::default())));
         event.map_err(|error| {
-            (error.marker().line(), format!("this is not valid YAML: {}", error.info()))
+            let line = error.marker().line();
+            let is_out_of_place = |line: &str| {
+                line.trim_start_matches([' ', '-']).starts_with(NO_BREAK_SPACE)
+                    || line.contains(&format!(":{NO_BREAK_SPACE}"))
+            };
+            let suspect = self.text.lines().take(line).position(is_out_of_place);
+            let suspect = suspect.map(|index| format!(". Line {} {RETYPE_SPACE}", index + 1));
+            (
+                line,
+                format!("this is not valid YAML: {}{}", error.info(), suspect.unwrap_or_default()),
+            )
         })
     }
 
@@ -142,6 +158,11 @@ impl<'a> Reader<'a> {
                     node.height = node.height.max(source.height);
                     merged.push((source.value, span.start.line()));
                     continue;
+                }
+                (Event::Scalar(key, ScalarStyle::Plain, ..), span)
+                    if key.starts_with(NO_BREAK_SPACE) =>
+                {
+                    return Err((span.start.line(), format!("this line {RETYPE_SPACE}")));
                 }
                 (Event::Scalar(key, ..), span) => (key.into_owned(), span.start.line()),
                 (_, span) => {

@@ -86,6 +86,11 @@ async fn hostile_or_ambiguous_definitions_are_refused() {
         (&[("holdline.yaml", "retainFor: 6m")], "minutes, not months"),
         (&[("holdline.yaml", "limits: { <<: 1 }")], "`<<` takes a map"),
         (&[("tools/a.yaml", "description: nothing")], "does nothing"),
+        (&manifest("description:\u{a0}Hi\ninputs: {}"), "Line 1 has a no-break space"),
+        (
+            &manifest("inputs:\n  a:\n  \u{a0}\u{a0}type: text"),
+            "a.yaml:3: this line has a no-break",
+        ),
         (&manifest("inputs: { a: { $ref: 'file:///a.json' } }"), "not a valid JSON Schema"),
         (&manifest("inputs: { a: { type: integer, default: many } }"), "default"),
     ] {
