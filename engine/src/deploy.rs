@@ -8,10 +8,12 @@ use crate::engine::Core;
 use crate::ids::{Address, ItemKey};
 use crate::sync::lock;
 use crate::worker::Request;
-use crate::{Engine, Project, Result, json};
+use crate::{Engine, Project, Result, Sources, json};
 
 /// The kind of the engine's own records.
 pub(crate) const SETTINGS: &str = "setting";
+/// The kind of the records that hold each revision's sources.
+const SOURCES: &str = "sources";
 /// Another process's deploy is seen within this long.
 const FRESH_FOR: Duration = Duration::from_millis(500);
 const BATCH: u32 = 256;
@@ -57,6 +59,24 @@ impl Engine {
     /// The revision that was last deployed to the store.
     pub async fn current(&self) -> Result<Option<Project>> {
         self.0.current().await
+    }
+
+    /// Keeps the files that a project was read from. Do so before deploying it.
+    pub async fn keep_sources(&self, project: &Project, sources: &Sources) -> Result<()> {
+        let (records, sources) = (self.store().records(SOURCES), json::encode(sources));
+        if records.get(project.revision()).await?.is_some_and(|kept| kept == sources) {
+            return Ok(());
+        }
+        records.put(project.revision(), None, sources).await
+    }
+
+    /// The files of the revision that is current at this moment, if they were kept.
+    pub async fn sources(&self) -> Result<Option<Sources>> {
+        let Some(revision) = self.store().records(SETTINGS).get("revision").await? else {
+            return Ok(None);
+        };
+        let kept = self.store().records(SOURCES).get(&String::from_utf8_lossy(&revision)).await?;
+        kept.map(|sources| json::decode(&sources)).transpose()
     }
 
     /// Each item keeps its own timer for `autoFinishAfter` and `retainFor`. When a deploy changes

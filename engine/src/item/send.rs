@@ -8,7 +8,7 @@ use super::conversation::Wait;
 use super::history::Content;
 use super::steps::Called;
 use super::{Delivery, Item};
-use crate::project::{ConversationSettings, schema};
+use crate::project::{ConversationSettings, references, schema};
 use crate::suggest::explain;
 use crate::units::Span;
 use crate::{File, json};
@@ -49,7 +49,7 @@ impl SendArguments {
         if !input.is_object() {
             return Err("the send tool takes an object, as in { body: \"Hello\" }".into());
         }
-        let arguments: Self =
+        let mut arguments: Self =
             serde_path_to_error::deserialize(input).map_err(|error| explain(&error))?;
         let has_files = arguments.attachments.as_ref().is_some_and(|files| !files.is_empty());
         let has_extras = has_files || arguments.form.is_some();
@@ -76,7 +76,9 @@ impl SendArguments {
         if let Some((_, why)) = faults.into_iter().find(|(applies, _)| *applies) {
             return Err(why.into());
         }
-        arguments.form.iter().try_for_each(check_form).map_err(|why| format!("form: {why}"))?;
+        if let Some(form) = &mut arguments.form {
+            *form = checked_form(form).map_err(|why| format!("form: {why}"))?;
+        }
         Ok(arguments)
     }
 
@@ -89,19 +91,13 @@ impl SendArguments {
     }
 }
 
-fn check_form(form: &Value) -> Result<(), String> {
-    let text = String::from_utf8_lossy(&json::encode(form)).into_owned();
-    if !form.is_object() || text.len() > LARGEST_FORM {
+/// It is kept with no references, so that pages and clients can show it as it stands.
+fn checked_form(form: &Value) -> Result<Value, String> {
+    if !form.is_object() || json::encode(form).len() > LARGEST_FORM {
         return Err("it must be a JSON Schema object of at most 64 KiB".into());
     }
-    // References can make a small schema take exponential time.
-    if ["\"$ref\":", "\"$dynamicRef\":", "\"$recursiveRef\":"]
-        .iter()
-        .any(|keyword| text.contains(keyword))
-    {
-        return Err("it can't use $ref; write the schema out in place".into());
-    }
-    schema::compile(form).map(drop)
+    let form = references::written_out(form)?;
+    schema::compile(&form).and(Ok(form))
 }
 
 impl Item {

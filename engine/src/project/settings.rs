@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::document::Place;
+use super::http::web_url;
 use super::limits::LimitSettings;
 use super::model::ModelSettings;
 use super::schema::is_email;
@@ -168,6 +169,17 @@ pub(crate) fn check_send_tools<'a>(
     }
 }
 
+/// Refuses `retainFor: 6m`. That is minutes, and whoever meant months would lose their records.
+pub(super) fn check_retention(written: &Value, place: Place, problems: &mut Problems) {
+    let number = written["retainFor"].as_str().and_then(|span| span.trim().strip_suffix('m'));
+    if let Some(number) = number.and_then(|number| number.trim().parse::<f64>().ok()) {
+        let why = format!(
+            "`m` is minutes, not months; write days, as in 180d, or {number}min if you mean that"
+        );
+        place.at("retainFor").report(problems, why);
+    }
+}
+
 impl Settings {
     fn check_addresses(&self, place: Place, problems: &mut Problems) {
         let base_url = self.model.as_ref().and_then(|model| model.base_url.as_ref());
@@ -175,10 +187,7 @@ impl Settings {
             (self.public_url.as_ref(), place.at("publicUrl")),
             (base_url, place.at("model").at("baseUrl")),
         ] {
-            let is_web = |url: &String| {
-                url.starts_with("${")
-                    || reqwest::Url::parse(url).is_ok_and(|url| url.scheme().starts_with("http"))
-            };
+            let is_web = |url: &String| url.starts_with("${") || web_url(url).is_some();
             if !url.is_none_or(is_web) {
                 place.report(problems, "this must be a URL that starts with http:// or https://");
             }

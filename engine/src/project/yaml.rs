@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use holdline_runtime_js::MAX_DEPTH;
 use saphyr::Scalar;
-use saphyr_parser::{Event, Parser, Span};
+use saphyr_parser::{Event, Parser, ScalarStyle, Span};
 use serde_json::{Map, Number, Value};
 
 /// Aliases may repeat about this many bytes in all, which stops a bomb early.
@@ -20,8 +20,13 @@ pub struct Lines {
 /// A line, and what is wrong there.
 pub type Malformed = (usize, String);
 
+/// Text that is copied from a web page has these. It looks like a space, and YAML takes it for a letter.
+const NO_BREAK_SPACE: char = '\u{a0}';
+const RETYPE_SPACE: &str = "has a no-break space; type a plain space in its place";
+
 pub fn parse(text: &str) -> Result<(Value, Lines), Malformed> {
     let mut reader = Reader {
+        text,
         events: Parser::new_from_str(text),
         anchors: HashMap::new(),
         weight: 0,
@@ -54,6 +59,7 @@ struct Node {
 }
 
 struct Reader<'a> {
+    text: &'a str,
     events: Parser<'a, saphyr_parser::StrInput<'a>>,
     /// Each anchored node, with its weight.
     anchors: HashMap<usize, (Node, usize)>,
@@ -66,7 +72,17 @@ impl<'a> Reader<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Span), Malformed> {
         let event = self.events.next().unwrap_or(Ok((Event::StreamEnd, Span::default())));
         event.map_err(|error| {
-            (error.marker().line(), format!("this is not valid YAML: {}", error.info()))
+            let line = error.marker().line();
+            let is_out_of_place = |line: &str| {
+                line.trim_start_matches([' ', '-']).starts_with(NO_BREAK_SPACE)
+                    || line.contains(&format!(":{NO_BREAK_SPACE}"))
+            };
+            let suspect = self.text.lines().take(line).position(is_out_of_place);
+            let suspect = suspect.map(|index| format!(". Line {} {RETYPE_SPACE}", index + 1));
+            (
+                line,
+                format!("this is not valid YAML: {}{}", error.info(), suspect.unwrap_or_default()),
+            )
         })
     }
 
@@ -132,10 +148,22 @@ impl<'a> Reader<'a> {
     }
 
     fn mapping(&mut self, node: &mut Node, depth: usize) -> Result<(), Malformed> {
-        let mut fields = Map::new();
+        let (mut fields, mut merged) = (Map::new(), Vec::new());
         loop {
             let (key, line) = match self.next()? {
                 (Event::MappingEnd, _) => break,
+                (Event::Scalar(key, ScalarStyle::Plain, ..), span) if key == "<<" => {
+                    let (event, at) = self.next()?;
+                    let source = self.node(event, at, depth + 1)?;
+                    node.height = node.height.max(source.height);
+                    merged.push((source.value, span.start.line()));
+                    continue;
+                }
+                (Event::Scalar(key, ScalarStyle::Plain, ..), span)
+                    if key.starts_with(NO_BREAK_SPACE) =>
+                {
+                    return Err((span.start.line(), format!("this line {RETYPE_SPACE}")));
+                }
                 (Event::Scalar(key, ..), span) => (key.into_owned(), span.start.line()),
                 (_, span) => {
                     let advice = "a key must be text; a value that starts with { needs quotes";
@@ -152,9 +180,29 @@ impl<'a> Reader<'a> {
             node.lines.within.insert(key.clone(), Lines { line, ..field.lines });
             fields.insert(key, field.value);
         }
+        for (source, line) in merged {
+            merge(&mut fields, source)
+                .ok_or((line, "`<<` takes a map, or a list of maps".into()))?;
+        }
         node.value = fields.into();
         Ok(())
     }
+}
+
+/// `<<` is from YAML 1.1, but people write it all the same. A key that is there already stays.
+fn merge(fields: &mut Map<String, Value>, source: Value) -> Option<()> {
+    match source {
+        Value::Array(sources) => {
+            sources.into_iter().try_for_each(|source| merge(fields, source))?
+        }
+        Value::Object(source) => {
+            for (key, value) in source {
+                fields.entry(key).or_insert(value);
+            }
+        }
+        _ => return None,
+    }
+    Some(())
 }
 
 fn json(scalar: Scalar) -> Option<Value> {

@@ -27,8 +27,28 @@ async fn a_form_resolves_to_checked_values_or_to_typed_text() {
 }
 
 #[tokio::test]
+async fn a_form_is_sent_and_checked_with_its_references_written_out() {
+    let source = "const n = { $ref: '#/$defs/count', title: 'N' };
+        await ask('?', { form: { properties: { n }, $defs: { count: { type: 'integer' } } } })";
+    let world = World::new(&[SETTINGS, ("tools/main.js", source)]).await;
+    let form = json!({ "properties": { "n": { "type": "integer", "title": "N" } } });
+    assert_eq!(world.start().await.messages[0].form, Some(form));
+    let wrong = Reply { form: Some(json!({ "n": "two" })), ..Reply::default() };
+    assert_eq!(world.engine.reply(ITEM, wrong).await.unwrap_err().code, "invalid_form");
+}
+
+#[tokio::test]
 async fn a_form_that_is_no_schema_or_refers_elsewhere_is_refused() {
-    for form in ["{ type: 'nonsense' }", "{ $ref: 'file:///schema.json' }", "'text'"] {
+    let doubling = "{ $ref: '#/$defs/0', $defs: { 40: {}, ...Array.from({ length: 40 },
+        (_, n) => ({ allOf: Array(2).fill({ $ref: `#/$defs/${n + 1}` }) })) } }";
+    for form in [
+        doubling,
+        "{ items: { $ref: '#' } }",
+        "{ $dynamicRef: '#' }",
+        "{ type: 'nonsense' }",
+        "{ $ref: 'file:///schema.json' }",
+        "'text'",
+    ] {
         let source = format!("await ask('?', {{ form: {form} }})");
         let update = World::new(&[SETTINGS, ("tools/main.js", &source)]).await.start().await;
         assert_eq!(update.failure().code, "invalid_arguments", "{form}");
