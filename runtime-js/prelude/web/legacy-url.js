@@ -1,6 +1,6 @@
-// Node's older `url.parse` and `url.format`, which follow no standard and are still much used.
+// Node's older `url.parse`, `url.format` and `url.resolve`, which follow no standard and are still much used.
 
-import { TypeError, create, host, isArray } from "../bridge.js";
+import { Error, TypeError, create, host, isArray } from "../bridge.js";
 import { expectType, nodeError } from "./errors.js";
 import { URLSearchParams } from "./search-params.js";
 
@@ -110,4 +110,51 @@ export function format({
   else if (scheme === "file:") authority = "//";
   const asked = search || (typeof query === "object" && query ? queryText(query) : "");
   return scheme + authority + path + led("?", asked).replaceAll("#", "%23") + led("#", hash);
+}
+
+/** @param {string} from @param {string} to */
+export function resolve(from, to) {
+  const [base, target] = [from, to].map((text) => parse(text, false, true));
+  if (!target.href) return format({ ...base, hash: null });
+  if (target.slashes && !target.protocol) return format(withRoot({ ...target, protocol: base.protocol }));
+  const isOtherScheme = target.protocol && target.protocol !== base.protocol;
+  if (isOtherScheme && (target.host || !NEEDS_SLASHES.test(target.protocol))) return target.href;
+  // For the rest, Node takes a host from the path, or a path from the host.
+  const isOdd = (/** @type {Record<string, any>} */ url) =>
+    (url.protocol || url.slashes) && !url.host && !(url.protocol === "file:" && url.pathname);
+  if (isOdd(base) || isOdd(target) || (base.protocol && !NEEDS_SLASHES.test(base.protocol))) {
+    throw new Error("url.resolve is not available for such URLs; use new URL(to, from).href");
+  }
+  if (isOtherScheme) return format({ ...target, slashes: true });
+
+  const url = { ...base, hash: target.hash };
+  if (target.host !== null) {
+    const auth = target.auth || (target.host === base.host ? base.auth : null);
+    Object.assign(url, { host: target.host, hostname: target.hostname, auth, pathname: "/" });
+  }
+  if (target.pathname || target.search) url.search = target.search;
+  if (target.pathname || !target.search) {
+    url.pathname = resolvePath(url.pathname ?? (url.host && target.pathname ? "/" : ""), target.pathname);
+  }
+  return format(url);
+}
+
+/** @param {Record<string, any>} url */
+const withRoot = (url) =>
+  url.hostname && NEEDS_SLASHES.test(url.protocol) ? { ...url, pathname: url.pathname || "/" } : url;
+
+/** As RFC 3986, but a relative path may climb past its start. @param {string} from @param {string | null} to */
+function resolvePath(from, to) {
+  const path = !to ? from : to.startsWith("/") ? to : from.slice(0, from.lastIndexOf("/") + 1) + to;
+  const isRooted = path.startsWith("/");
+  const segments = path.replace(/^\//, "").split("/");
+  /** @type {string[]} */
+  const kept = [];
+  for (const segment of segments) {
+    if (segment === ".." && kept.length > 0 && kept.at(-1) !== "..") kept.pop();
+    else if (segment !== "." && (segment !== ".." || !isRooted)) kept.push(segment);
+  }
+  const resolved = (isRooted ? "/" : "") + kept.join("/");
+  const isFolder = path.endsWith("/") || (resolved !== "" && /\/\.\.?$/.test(path));
+  return isFolder && !resolved.endsWith("/") ? `${resolved}/` : resolved;
 }

@@ -135,13 +135,11 @@ export const urlModule = {
   domainToASCII: (/** @type {unknown} */ domain) => host("web", "domain", "ascii", `${domain}`),
   domainToUnicode: (/** @type {unknown} */ domain) => host("web", "domain", "unicode", `${domain}`),
   parse: legacy.parse,
+  resolve: legacy.resolve,
   /** @param {any} url @param {unknown} [options] */
   format(url, options) {
     if (!(url instanceof URL)) return legacy.format(typeof url === "string" ? legacy.parse(url) : url);
     if (options) throw new Error("url.format's options are not available; set the URL's parts instead");
     return url.href;
-  },
-  resolve() {
-    throw new Error("url.resolve is not available; use new URL(to, from).href");
   },
 };

@@ -80,6 +80,15 @@ export const VALUES = {
   ]),
   path: strings(["", "/", "/a/../b/./c", "/a b/é", "/%7e%zz", "/a^b|c{d}`", "\\a\\b", "/a//b/%2e%2e/"]),
   tail: strings(["", "?", "#", "?a=1&b=2#c", "?q=é '\"<", "#a b`", "?a=b+c%20d&a"]),
+  base: strings(
+    words("http://a.test http://u:p@a.test:81/a/b?q#h https://a.test/a/b/ //a.test /a/b a/b file:///a/b"),
+  ),
+  target: strings([
+    "",
+    ...words(
+      ". .. c ../c/. ../../../c /c/../d ?x #y //b.test https://b.test/../c http://a.test mailto:a@b.test",
+    ),
+  ]),
   part: words("protocol username password host hostname port pathname search hash href"),
   setting: strings([
     "",
@@ -212,4 +221,5 @@ export const TEMPLATES = lines(String.raw`
   require("node:crypto").createHmac("sha1","key").update("abc").digest("base64")
   new Date("March 7, 2031 10:00 UTC").toISOString()
   "Crème".normalize("NFD").replace(/\p{M}/gu,"")
+  [require('url').resolve($base,$target),require('url').resolve($base,$target),require('url').resolve($base,$path+$tail)]
 `);
