@@ -20,7 +20,9 @@
 macro_rules! regex {
     ($pattern:expr) => {{
         static REGEX: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-            regex::Regex::new(&$pattern).expect("the pattern is valid")
+            // With the default room for states, varied text has the larger ones made over and over.
+            let regex = regex::RegexBuilder::new(&$pattern).dfa_size_limit(8 << 20).build();
+            regex.expect("the pattern is valid")
         });
         &*REGEX
     }};

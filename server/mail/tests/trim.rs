@@ -29,6 +29,42 @@ const INTROS: [&str; 21] = [
     "Saatja: Support <help@example.com>\nSaadetud: 5. mai 2025 10:00\nAdressaat: Ada\nTeema: Tellimus",
 ];
 
+/// What more clients write, in more languages.
+const MORE_INTROS: [&str; 28] = [
+    "Gesendet: Montag, 05. Mai 2025 um 10:00 Uhr\nVon: \"Support\" <help@example.com>\nAn: ada@example.org\nBetreff: Stühle",
+    "מאת: Support <help@example.com>\nנשלח: יום שני 05 מאי 2025 10:00\nאל: Ada\nנושא: הזמנה",
+    "发件人： Support\n发送时间： 2025-05-05 10:00\n收件人： Ada\n主题： 订单",
+    "*From:* Support <help@example.com>\n*Sent:* Monday, May 5, 2025 10:00 AM\n*To:* Ada\n*Subject:* Order",
+    "‐‐‐‐‐‐‐ Original Message ‐‐‐‐‐‐‐\nOn Monday, May 5th, 2025 at 10:00 AM, Support <help@example.com> wrote:",
+    "------------------ Original ------------------\nFrom: Support <help@example.com>\nDate: Mon, May 5, 2025 10:00 AM\nTo: Ada\nSubject: Order",
+    "---- Replied Message ----",
+    "--------- 원본 메일 ---------",
+    "-------- Αρχικό μήνυμα --------",
+    "May 5, 2025, 10:00 by help@example.com:",
+    "5. Mai 2025, 10:00 von help@example.com:",
+    "Понедельник, 5 мая 2025, 10:00 +03:00 от Support <help@example.com>:",
+    "05.05.2025, 10:00, \"Support\" <help@example.com>:",
+    "In a message dated 5/5/2025 10:00:00 AM Eastern Time, help@example.com writes:",
+    "Support <help@example.com> hat am 05.05.2025 10:00 CEST geschrieben:",
+    "Acme, Inc. <help@example.com> schrieb am Mo., 5. Mai 2025, 10:00:",
+    "* Support <help@example.com> [2025-05-05 10:00]:",
+    "Support <help@example.com> ezt írta (időpont: 2025. máj. 5., H, 10:00):",
+    "Kontakt Support (<help@example.com>) kirjutas kuupäeval E, 5. mai 2025 kell 10:00:",
+    "ma 5. toukok. 2025 klo 10.00 Support (help@example.com) kirjoitti:",
+    "V V pon., 5. maj 2025 ob 10:00 je oseba Support <help@example.com> napisala:",
+    "Noong Lun, May 5, 2025 nang 10:00 AM, sinulat ni Support <help@example.com> ang:",
+    "सोम, 5 मई 2025 को 10:00 am बजे को Support <help@example.com> ने लिखा:",
+    "ในวันที่ จ. 5 พ.ค. 2568 เวลา 10:00 Support <help@example.com> เขียนว่า:",
+    "\u{202b}در تاریخ دوشنبه ۵ مهٔ ۲۰۲۵، ۱۰:۰۰ Support <help@example.com> نوشت:\u{202c}",
+    "2025년 5월 5일 (월) 오전 10:00, Support <help@example.com>님이 작성:",
+    "Support <help@example.com> さんは書きました:",
+    "On Mon, 5 May 2025 10:00:00 +0100\nSupport <help@example.com> wrote:",
+];
+
+fn intros() -> impl Iterator<Item = &'static str> {
+    INTROS.into_iter().chain(MORE_INTROS)
+}
+
 fn quote(text: &str, mark: &str, width: usize) -> String {
     let mut quoted = String::new();
     for line in text.lines() {
@@ -46,7 +82,7 @@ fn quote(text: &str, mark: &str, width: usize) -> String {
 
 #[test]
 fn an_answer_above_or_below_any_clients_quote_is_all_that_is_left() {
-    for intro in INTROS.into_iter().chain([""]) {
+    for intro in intros().chain([""]) {
         for (mark, width) in [("> ", 80), (">", 20), ("", 80), ("", 12)] {
             let quoted = format!("{intro}\n\n{}", quote(SENT, mark, width));
             for mail in
@@ -60,7 +96,7 @@ fn an_answer_above_or_below_any_clients_quote_is_all_that_is_left() {
 
 #[test]
 fn a_marked_quote_of_a_mail_that_we_never_sent_is_cut() {
-    for intro in INTROS {
+    for intro in intros() {
         assert_eq!(trim(&format!("No\n\n{intro}\n> Lunch?"), &[SENT]), "No", "below {intro}");
     }
 }
@@ -98,6 +134,16 @@ fn a_date_or_an_address_just_above_a_quote_stays() {
     for words in ["5 May 2025 at 10:00 works", "5 May 2025, with Bo <bo@example.org>"] {
         for intro in ["", "Support <help@example.com> wrote:\n"] {
             assert_eq!(trim(&format!("{words}\n{intro}> Is it urgent?"), &[SENT]), words);
+        }
+    }
+}
+
+#[test]
+fn a_labelled_answer_just_above_copied_headers_stays() {
+    let headers = INTROS[17].trim_start_matches(['_', '\n']);
+    for words in ["Contact: Bo <bo@example.org>", "Date: 6 May at 11:00", "From: Oslo"] {
+        for gap in ["\n", "\n\n"] {
+            assert_eq!(trim(&format!("{words}{gap}{headers}\n\n{SENT}"), &[SENT]), words);
         }
     }
 }
@@ -152,6 +198,8 @@ fn what_only_looks_like_a_quote_or_a_signature_stays() {
         "Yes\n\n--\n42",
         "The blue one\n\n--\nOn second thoughts, make it red.",
         "Yes\n\n-- \nAda\nPS not before June",
+        "Yes\nGet the iPhone 15",
+        "My draft\n\n--- Original ---\nDear all",
         "It has left.\nSent with DHL",
         "You have the code.\nSent from my phone last night",
         "Is this real:\nFrom: Bank <bank@example.net>\nDate: today\nSubject: Prize\n\nPay us.\n\nShould I?",
@@ -170,6 +218,15 @@ fn signatures_and_adverts_are_cut() {
         "Sent from my iPhone",
         "Get Outlook for iOS<https://example.net>",
         "Von meinem iPad gesendet",
+        "Sent from Mail<https://example.net> for Windows",
+        "Sent with [Proton Mail](https://example.net/) secure email.",
+        "-- \nSent from my Android device with K-9 Mail. Please excuse my brevity.",
+        "Outlook für Android<https://example.net> herunterladen",
+        "Scarica Outlook per iOS",
+        "iPhoneから送信",
+        "发自我的iPhone",
+        "나의 iPhone에서 보냄",
+        "iPhone’umdan gönderildi",
     ] {
         assert_eq!(trim(&format!("No\n\n{below}"), &[SENT]), "No");
     }
@@ -224,7 +281,7 @@ fn random_replies_keep_exactly_the_persons_words() {
             ["Dear", "Next", "Last"].map(|start| format!("{start} {}?", sentence(rng, 2..25)));
         let (mark, width) = (*["> ", ">", ""].choose(rng).unwrap(), rng.random_range(25..80));
         let mut own = vec![sentence(rng, 1..6)];
-        let mut mail = format!("{}\n\n{}\n", own[0], INTROS.choose(rng).unwrap());
+        let mut mail = format!("{}\n\n{}\n", own[0], intros().choose(rng).unwrap());
         for paragraph in &paragraphs {
             mail += &format!("\n{}", quote(paragraph, mark, width));
             if rng.random_bool(0.3) {
@@ -233,5 +290,25 @@ fn random_replies_keep_exactly_the_persons_words() {
             }
         }
         assert_eq!(trim(&mail, &[paragraphs.join("\n\n")]), own.join("\n\n"), "in:\n{mail}");
+    }
+}
+
+#[test]
+fn any_jumble_of_quoting_gives_some_of_its_own_characters_in_order() {
+    let marks =
+        ["\n", "\n\n", "\r\n", "> ", "|", "-- ", "--", ":", "：", "<", "\u{202b}", " ", "é", "好"];
+    let links = ["a<tel:1>", "https://a.test/?url=%ff&b", "?url=", "Sent from my iPhone"];
+    let pieces = Vec::from_iter(intros().chain(SENT.lines()).chain(links).chain(marks.repeat(5)));
+    let rng = &mut StdRng::seed_from_u64(11);
+    for _ in 0..2000 {
+        let mail: String =
+            (0..rng.random_range(0..20)).map(|_| *pieces.choose(rng).unwrap()).collect();
+        let words = trim(&mail, &[SENT]);
+        let mut left = mail.chars();
+        assert!(
+            words.chars().all(|c| c == '\n' || left.any(|it| it == c)),
+            "{words:?} from {mail:?}"
+        );
+        assert_eq!(words.is_empty(), mail.trim().is_empty(), "{mail:?}");
     }
 }
