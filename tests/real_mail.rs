@@ -9,16 +9,19 @@ mod support;
 
 use std::collections::HashMap;
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
+use std::process::{Child, Command};
 use std::time::Duration;
 
-use holdline_mail::{Incoming, Mailbox};
+use holdline_mail::{Incoming, Mailbox, Outgoing, SendError, Transport};
 use serde_json::json;
 use tempfile::TempDir;
 
 use server::Server;
+use support::Folder;
 
 const PERSON: &str = "person@example.test";
+const OVER_TLS: [(&str, &str); 2] =
+    [("SMTPS_URL", "IMAPS_URL"), ("SMTP_STARTTLS_URL", "IMAP_STARTTLS_URL")];
 const SCRIPT: &str =
     "const send = (body, more) => tools.add_message_to_enduserconvo({ body, ...more });
 await send('We have your request.', { subject: 'Your request' });
@@ -37,9 +40,7 @@ impl MailServers {
         let exports = servers.control("start");
         let pairs =
             exports.lines().filter_map(|line| line.strip_prefix("export ")?.split_once('='));
-        servers.urls = pairs
-            .map(|(name, url)| (name.into(), url.trim_matches(['\'', '"']).replace('\\', "")))
-            .collect();
+        servers.urls = pairs.map(|(name, url)| (name.into(), url.into())).collect();
         servers
     }
 
@@ -119,6 +120,44 @@ impl Drop for MailServers {
     }
 }
 
+/// A `holdline serve` that trusts the servers' certificate, and answers new mail.
+struct Trusting {
+    process: Child,
+    folder: Folder,
+}
+
+impl Trusting {
+    fn start(mail: &MailServers, smtp: &str, imap: &str) -> Self {
+        let settings = format!(
+            "email: {{ address: support@example.test, smtp: '{smtp}', imap: '{imap}', startsItems: true }}
+properties: {{ EndUserConvo: {{ type: conversation, channel: email }} }}
+steps: [{{ name: triage, tool: triage }}]"
+        );
+        let folder = Folder::with(&[("holdline.yaml", &settings), ("tools/triage.js", SCRIPT)]);
+        let mut serve = folder.command(&["serve", "--listen", "127.0.0.1:0"]);
+        serve.env("SSL_CERT_FILE", &mail.urls["MAIL_CA_FILE"]);
+        Self { process: server::launch(serve, &folder).0, folder }
+    }
+
+    async fn logs(&self, words: &str) {
+        let log = || std::fs::read_to_string(self.folder.path("log")).unwrap();
+        for _ in 0..600 {
+            if log().contains(words) {
+                return;
+            }
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+        panic!("{}", log());
+    }
+}
+
+impl Drop for Trusting {
+    fn drop(&mut self) {
+        self.process.kill().ok();
+        self.process.wait().ok();
+    }
+}
+
 async fn start(server: &Server, recipient: &str) {
     let item = json!({ "id": recipient, "tool": "triage", "properties": { "EndUserConvo": { "recipients": [recipient] } } });
     assert_eq!(server.post("/v1/items", item).await.json()["run"]["status"], "waiting");
@@ -159,5 +198,52 @@ async fn a_refusal_or_a_bounce_rejects_the_wait_and_marks_the_messages() {
             .await;
         let thread = format!("/v1/items/{recipient}/conversations/EndUserConvo/messages");
         server.eventually(&thread, |thread| thread.json()["data"][0]["undelivered"] == true).await;
+    }
+}
+
+#[tokio::test]
+async fn mail_comes_and_goes_over_tls_with_a_trusted_certificate() {
+    let mail = MailServers::start();
+    for (smtp, imap) in OVER_TLS {
+        let raw = format!("From: {PERSON}\nMessage-ID: <{smtp}@client.test>\n\nHelp\n");
+        speak_smtp(&mail.urls["SMTP_URL"], "support@example.test", &raw).await;
+        let _holdline = Trusting::start(&mail, &mail.urls[smtp], &mail.urls[imap]);
+        for answer in mail.read(2).await {
+            assert!(answer.references.contains(&format!("{smtp}@client.test")), "{answer:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_trusted_certificate_for_another_host_is_refused() {
+    let mail = MailServers::start();
+    let misnamed = |name: &str| mail.urls[name].replace("127.0.0.1", "localhost");
+    let raw = format!("From: {PERSON}\n\nHelp\n");
+    speak_smtp(&mail.urls["SMTP_URL"], "support@example.test", &raw).await;
+    for (smtp, imap) in [
+        (mail.urls["SMTPS_URL"].clone(), misnamed("IMAPS_URL")),
+        (misnamed("SMTPS_URL"), mail.urls["IMAPS_URL"].clone()),
+    ] {
+        Trusting::start(&mail, &smtp, &imap).logs("certificate not valid for name").await;
+    }
+}
+
+#[tokio::test]
+async fn an_untrusted_certificate_is_refused() {
+    let mail = MailServers::start();
+    let letter = Outgoing {
+        from: "support@example.test".into(),
+        to: vec![PERSON.into()],
+        message_id: "1@example.test".into(),
+        ..Outgoing::default()
+    };
+    for (smtp, imap) in OVER_TLS {
+        let sent = Transport::smtp(&mail.urls[smtp]).unwrap().send(&letter).await;
+        let is_refused =
+            matches!(&sent, Err(SendError::Temporary(why)) if why.contains("UnknownIssuer"));
+        assert!(is_refused, "{smtp}: {sent:?}");
+        let mailbox = Mailbox::new(&mail.urls[imap]).unwrap();
+        let error = mailbox.fetch_unseen(0, async |_| Err("no mail")).await.unwrap_err();
+        assert!(error.to_string().contains("UnknownIssuer"), "{imap}: {error}");
     }
 }
