@@ -176,6 +176,53 @@ async fn new_mail_starts_one_work_item_and_a_closed_one_says_so_once() {
 }
 
 #[tokio::test]
+async fn another_senders_mail_with_the_same_id_is_not_lost() {
+    let server = Server::with(&[("holdline.yaml", SETTINGS)]);
+    for from in [PERSON, "other@example.test"] {
+        deliver(&server, from, "To: desk@example.test\nMessage-ID: <1@localhost>", "Help").await;
+    }
+    let aside = server.get("/v1/email").await.json()["data"].take();
+    assert_eq!((&aside[0]["from"], &aside[1]), (&json!("other@example.test"), &Value::Null));
+}
+
+#[tokio::test]
+async fn mail_that_fails_dmarc_neither_answers_nor_starts_a_work_item() {
+    let server = started(None).await;
+    let to = sent(&server, "q0").await.reply_to();
+    let checked = |to: &str, result: &str| {
+        format!("To: {to}\nAuthentication-Results: mx.example.test; dmarc={result}")
+    };
+    for to in [&to, "desk@example.test"] {
+        let update = deliver(&server, PERSON, &checked(to, "fail"), "forged").await;
+        assert_eq!((&update["answered"], &update["item"]), (&json!(false), &Value::Null));
+    }
+    let aside = server.get("/v1/email").await.json()["data"].take();
+    assert!(aside[1]["reason"].as_str().unwrap().contains("DMARC"), "{aside}");
+    assert_eq!(deliver(&server, PERSON, &checked(&to, "pass"), "real").await["answered"], true);
+}
+
+#[tokio::test]
+async fn a_typed_reply_to_a_form_is_trimmed_of_the_quoted_link() {
+    let script = "const form = { type: 'object', properties: { ok: { type: 'boolean' } } };
+        const ask = (body) => tools.add_message_to_enduserconvo({ body, waitMode: 'waitForReply', form });
+        return [await ask('First?'), await ask('Second?')]";
+    let server = started(Some(script)).await;
+    let intro = "On Mon, 5 May 2025 at 10:00, Desk <desk@example.test> wrote:";
+
+    let first = sent(&server, "First?").await;
+    let marked = format!("No\n\n{intro}\n> {}", first.mail.text.replace('\n', "\n> "));
+    deliver(&server, PERSON, &format!("To: {}", first.reply_to()), &marked).await;
+
+    let second = sent(&server, "Second?").await;
+    let scanned = second.mail.text.replace('/', "%2F");
+    let scanned = scanned.replace("http:", "https://scan.example.test/?url=http%3A");
+    let own = "See https://example.test/forms/1-0-2-abc";
+    let unmarked = format!("{intro}\n{scanned}\n\n{own}");
+    let done = deliver(&server, PERSON, &format!("To: {}", second.reply_to()), &unmarked).await;
+    assert_eq!(done["run"]["output"], json!(["No", own]));
+}
+
+#[tokio::test]
 async fn an_exchange_with_a_robot_that_does_not_say_so_is_stopped() {
     let server = started(Some("for (let n = 0; ; n++) await tools.add_message_to_enduserconvo({ body: `q${n}.`, waitMode: 'waitForReply' })")).await;
     for n in 0..=25 {

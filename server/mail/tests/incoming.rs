@@ -188,3 +188,17 @@ fn a_notice_in_prose_is_a_bounce_unless_the_server_is_still_trying() {
         Kind::Automatic
     );
 }
+
+#[test]
+fn a_dmarc_failure_counts_whatever_else_the_mail_claims() {
+    for (results, fails) in [
+        ("mx.example.com;\n dmarc=fail (p=NONE) header.from=example.org", true),
+        ("spf=none (x) smtp.mailfrom=example.net; dkim=none;DMARC=FAIL action=none", true),
+        ("mx.example.com; dmarc=pass\nAuthentication-Results: mx.example.com; dmarc=fail", true),
+        ("mx.example.com; spf=fail; dkim=pass; dmarc=pass", false),
+        ("mx.example.com; arc=pass (i=1 dmarc=fail); dmarc=none", false),
+    ] {
+        let mail = from_ada(&format!("Authentication-Results: {results}"), "Yes");
+        assert_eq!(mail.fails_dmarc, fails, "{results}");
+    }
+}

@@ -1,8 +1,10 @@
 //! Email, between the engine's threads and the mail library.
 
 mod aside;
+mod quoted;
 mod receive;
 mod send;
+mod thread;
 
 use std::time::Duration;
 

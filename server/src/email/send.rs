@@ -8,6 +8,7 @@ use holdline_mail::{Attachment, Outgoing, SendError, Transport};
 
 /// For a project with no `email` settings.
 const DEVELOPMENT_ADDRESS: &str = "holdline@example.test";
+pub const FORMS_PATH: &str = "/forms/";
 
 /// The [`Mailer`] that follows a project's `email` settings.
 pub struct Postbox {
@@ -24,7 +25,7 @@ pub fn our_address(project: &Project) -> &str {
 impl Postbox {
     /// Whether a project has mail to send, and this would write it to the folder.
     pub fn keeps_mail_of(project: &Project) -> bool {
-        super::receive::thread_name(project).is_some()
+        super::thread::first_conversation(project).is_some()
             && project.email().is_none_or(|email| email.smtp.is_none())
     }
 
@@ -61,7 +62,7 @@ impl Postbox {
             signature: mail.settings.signature.clone(),
             form_link: mail
                 .form
-                .map(|token| format!("{}/forms/{token}", base.trim_end_matches('/'))),
+                .map(|token| format!("{}{FORMS_PATH}{token}", base.trim_end_matches('/'))),
             attachments: mail.attachments.into_iter().map(attachment).collect(),
             message_id: id(&mail.token),
             in_reply_to: mail.follows.last().map(reference),

@@ -39,6 +39,8 @@ pub struct Incoming {
     pub id: String,
     /// The address in `From`, in lower case, or empty. Nothing proves that it is true.
     pub from: String,
+    /// A server on the way found that `from` fails DMARC, so its domain doesn't vouch for the mail.
+    pub fails_dmarc: bool,
     /// The subject, on one line.
     pub subject: String,
     /// The tokens among the recipients, from `local+TOKEN@domain` of our address, in lower case.
@@ -92,6 +94,7 @@ impl Incoming {
                 .next()
                 .unwrap_or_else(|| format!("{}@content.invalid", blake3::hash(raw))),
             from: one_line(from.unwrap_or_default()).to_lowercase(),
+            fails_dmarc: fails_dmarc(&mail),
             subject: one_line(mail.subject().unwrap_or_default()),
             tokens: distinct(recipients.flat_map(|value| Vec::from_iter(ours.tokens_in(&value)))),
             references: distinct(references),
@@ -110,6 +113,12 @@ fn headers(mail: &Message, name: &str) -> impl Iterator<Item = String> {
     named
         .filter_map(|it| mail.raw_message.get(it.offset_start as usize..it.offset_end as usize))
         .map(|value| one_line(&String::from_utf8_lossy(value)))
+}
+
+/// Anyone can write this header, but a forged failure gains them nothing, and no pass is believed.
+fn fails_dmarc(mail: &Message) -> bool {
+    let failure = regex!(r"(?i)(^|;) ?dmarc ?= ?fail(?-u:\b)");
+    headers(mail, "Authentication-Results").any(|results| failure.is_match(&results))
 }
 
 fn ids(header: &HeaderValue) -> impl DoubleEndedIterator<Item = String> {
