@@ -65,8 +65,11 @@ properties: {{ EndUserConvo: {{ type: conversation, channel: email, signature: T
 
     /// The person's next `count` mails.
     async fn read(&self, count: usize) -> Vec<Incoming> {
-        let (mailbox, mut mails) =
-            (Mailbox::new(&self.urls["PERSON_IMAP_URL"]).unwrap(), Vec::new());
+        self.open("PERSON_IMAP_URL", count).await
+    }
+
+    async fn open(&self, mailbox: &str, count: usize) -> Vec<Incoming> {
+        let (mailbox, mut mails) = (Mailbox::new(&self.urls[mailbox]).unwrap(), Vec::new());
         for _ in 0..600 {
             let keep = |mail: holdline_mail::Unseen| {
                 mails.push(Incoming::parse(&mail.raw, PERSON));
@@ -183,6 +186,28 @@ async fn a_thread_keeps_its_order_through_an_outage_and_a_restart() {
     let done =
         server.eventually("/v1/runs", |runs| runs.json()["data"][0]["status"] == "completed").await;
     assert_eq!(done.json()["data"][0]["output"], json!(["No", "Friday"]));
+}
+
+#[tokio::test]
+async fn an_answer_counts_even_if_a_teammate_opened_it_first() {
+    let mail = MailServers::start();
+    speak_smtp(&mail.urls["SMTP_URL"], "support@example.test", "Subject: Old\n\nDealt with\n")
+        .await;
+    mail.open("IMAP_URL", 1).await;
+    let mut server = mail.holdline();
+    start(&server, PERSON).await;
+    let first = mail.read(2).await;
+    mail.answer(first.iter().find(|mail| mail.text.contains("urgent")).unwrap(), "No").await;
+    let second = mail.read(1).await;
+    assert!(server.stop());
+
+    mail.answer(&second[0], "Friday").await;
+    mail.open("IMAP_URL", 1).await;
+    server.start_again();
+    let done =
+        server.eventually("/v1/runs", |runs| runs.json()["data"][0]["status"] == "completed").await;
+    assert_eq!(done.json()["data"][0]["output"], json!(["No", "Friday"]));
+    assert_eq!(server.get("/v1/email").await.json()["data"], json!([]));
 }
 
 #[tokio::test]

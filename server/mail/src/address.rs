@@ -6,11 +6,7 @@ use crate::Invalid;
 
 const MAX_TOKEN_LEN: usize = 40;
 
-/// Checks that mail can be sent to or from a bare address, such as `ada@example.org`.
-pub fn check_address(address: &str) -> Result<(), Invalid> {
-    parse(address).map(drop)
-}
-
+/// A bare address, such as `ada@example.org`.
 pub(crate) fn parse(address: &str) -> Result<Address, Invalid> {
     // A quoted local part could hold these, but no real mailbox does.
     let is_plain = !address.contains(|c: char| c.is_control() || c.is_whitespace() || c == '"');

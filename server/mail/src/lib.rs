@@ -37,11 +37,9 @@ mod smtp;
 mod transport;
 mod trim;
 
-pub use address::check_address;
 pub use incoming::{Bounce, Incoming, Kind};
 pub use mailbox::{Fetched, Mailbox, MailboxError, Unseen};
 pub use outgoing::Outgoing;
-pub use server::{check_imap_url, check_smtp_url};
 pub use transport::{Refusal, SendError, Sent, Transport};
 pub use trim::trim;
 

@@ -18,7 +18,7 @@ use tokio_rustls::rustls::ClientConfig;
 use tokio_rustls::rustls::crypto::aws_lc_rs;
 
 use crate::Invalid;
-use crate::server::{Server, Tls};
+use crate::server::{Login, Server, Tls};
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(240);
@@ -33,7 +33,10 @@ type Attempt<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 /// A folder on an IMAP server.
 #[derive(Clone, Debug)]
-pub struct Mailbox(Server);
+pub struct Mailbox {
+    server: Server,
+    bookmark: String,
+}
 
 /// A mail that has not been marked as seen.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,6 +54,8 @@ pub struct Fetched {
     pub stored: usize,
     /// What went wrong with each of the others. They are still unseen, and come again next time.
     pub failures: Vec<String>,
+    /// How far the folder has been read, for [`Mailbox::after`]. It holds no password.
+    pub bookmark: String,
 }
 
 /// Why the mailbox can't be read for now. It never shows the password.
@@ -63,7 +68,13 @@ impl Mailbox {
     /// loopback, or from `imaps://user:password@host:993/folder`. The port may be left out, and so
     /// may the folder, for `INBOX`.
     pub fn new(url: &str) -> Result<Self, Invalid> {
-        Server::imap(url).map(Self)
+        Ok(Self { server: Server::imap(url)?, bookmark: String::new() })
+    }
+
+    /// Counts the mail that has come since a [`Fetched::bookmark`] as unseen, even if someone has
+    /// opened it. A bookmark of another folder is ignored.
+    pub fn after(self, bookmark: impl Into<String>) -> Self {
+        Self { bookmark: bookmark.into(), ..self }
     }
 
     /// Hands each unseen mail to `store`, oldest first, and marks it as seen once `store` has
@@ -80,12 +91,14 @@ impl Mailbox {
         Stored: Future<Output = Result<(), E>>,
         E: Display,
     {
-        let (mut session, validity) = self.open().await?;
-        let search = within(COMMAND_TIMEOUT, session.uid_search("UNSEEN UNDELETED"));
-        let mut uids = Vec::from_iter(search.await.map_err(|error| self.error(error))?);
-        uids.sort_unstable();
+        let (mut session, folder) = self.open().await?;
+        let first_new = self.bookmark.strip_prefix(&folder.name).and_then(|uid| uid.parse().ok());
+        let search = within(COMMAND_TIMEOUT, search(&mut session, first_new));
+        let uids = search.await.map_err(|error| self.error(error))?;
 
-        let mut fetched = Fetched::default();
+        let next_uid = folder.next_uid.max(uids.last().map(|last| last.saturating_add(1)));
+        let bookmark = next_uid.max(first_new).map(|uid| format!("{}{uid}", folder.name));
+        let mut fetched = Fetched { bookmark: bookmark.unwrap_or_default(), ..Fetched::default() };
         for uid in uids {
             match hand_over(&mut session, uid, max_bytes, &mut store).await {
                 Ok(Ok(())) => fetched.stored += 1,
@@ -94,7 +107,7 @@ impl Mailbox {
                     fetched.failures.push(self.error(format!("mail {uid}: {error}")).0);
                     // The exchange may have stopped halfway, so the rest need a new one.
                     let reopened = self.open().await?;
-                    if reopened.1 != validity {
+                    if reopened.1.name != folder.name {
                         return Err(self.error("the folder was renumbered"));
                     }
                     session = reopened.0;
@@ -106,19 +119,21 @@ impl Mailbox {
         Ok(fetched)
     }
 
-    /// A session in the folder, and the number that changes if the folder's UIDs do.
-    async fn open(&self) -> Result<(Session, Option<u32>), MailboxError> {
+    async fn open(&self) -> Result<(Session, Folder), MailboxError> {
         let open = async {
             let mut session = self.log_in().await?;
-            let folder = if self.0.folder.is_empty() { "INBOX" } else { &self.0.folder };
-            let validity = session.select(folder).await?.uid_validity;
-            Attempt::Ok((session, validity))
+            let server = &self.server;
+            let path = if server.folder.is_empty() { "INBOX" } else { &server.folder };
+            let selected = session.select(path).await?;
+            let (user, validity) = (&self.login().user, selected.uid_validity.unwrap_or(0));
+            let name = format!("{user}@{server}/{path};{validity};");
+            Attempt::Ok((session, Folder { name, next_uid: selected.uid_next }))
         };
         within(COMMAND_TIMEOUT, open).await.map_err(|error| self.error(error))
     }
 
     async fn log_in(&self) -> Attempt<Session> {
-        let Server { host, port, tls, login, .. } = &self.0;
+        let Server { host, port, tls, .. } = &self.server;
         let mut stream: Box<dyn Stream> = Box::new(TcpStream::connect((&**host, *port)).await?);
         if *tls == Tls::FromTheStart {
             stream = encrypt(host, stream).await?;
@@ -130,7 +145,7 @@ impl Mailbox {
             started.map_err(|error| format!("TLS is required, but STARTTLS failed: {error}"))?;
             client = Client::new(encrypt(host, client.into_inner()).await?);
         }
-        let login = login.as_ref().expect("an IMAP URL has a login");
+        let login = self.login();
         // The server's own words are left out, since they may repeat what we sent.
         client.login(&login.user, &login.password).await.map_err(|(error, _)| match error {
             ImapError::No(_) | ImapError::Bad(_) => "the login was refused".into(),
@@ -138,9 +153,34 @@ impl Mailbox {
         })
     }
 
-    fn error(&self, why: impl Display) -> MailboxError {
-        MailboxError(format!("IMAP server {}: {why}", self.0))
+    fn login(&self) -> &Login {
+        self.server.login.as_ref().expect("an IMAP URL has a login")
     }
+
+    fn error(&self, why: impl Display) -> MailboxError {
+        MailboxError(format!("IMAP server {}: {why}", self.server))
+    }
+}
+
+struct Folder {
+    /// It changes if the folder's UIDs do.
+    name: String,
+    next_uid: Option<u32>,
+}
+
+/// The mail to fetch, oldest first. All of it is left unseen, so what isn't stored comes again.
+async fn search(session: &mut Session, first_new: Option<u32>) -> Attempt<Vec<u32>> {
+    // With `*` for its end, the range would always hold the last mail.
+    let wanted =
+        first_new.map_or("UNSEEN".into(), |uid| format!("OR UNSEEN UID {uid}:{}", u32::MAX));
+    let mut uids = Vec::from_iter(session.uid_search(format!("UNDELETED {wanted}")).await?);
+    uids.sort_unstable();
+    if let Some((first, &last)) = first_new.zip(uids.last()).filter(|&(first, &last)| first <= last)
+    {
+        let mark_unseen = format!(r"UID STORE {first}:{last} -FLAGS.SILENT (\Seen)");
+        session.run_command_and_check_ok(mark_unseen).await?;
+    }
+    Ok(uids)
 }
 
 async fn encrypt(host: &str, stream: Box<dyn Stream>) -> Attempt<Box<dyn Stream>> {

@@ -8,16 +8,6 @@ use url::Url;
 
 use crate::Invalid;
 
-/// Checks a URL for [`Transport::smtp`](crate::Transport::smtp), without connecting.
-pub fn check_smtp_url(url: &str) -> Result<(), Invalid> {
-    Server::smtp(url).map(drop)
-}
-
-/// Checks a URL for [`Mailbox::new`](crate::Mailbox::new), without connecting.
-pub fn check_imap_url(url: &str) -> Result<(), Invalid> {
-    Server::imap(url).map(drop)
-}
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Tls {
     FromTheStart,

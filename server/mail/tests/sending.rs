@@ -194,8 +194,8 @@ async fn a_silent_server_times_out() {
 
 #[test]
 fn settings_are_checked_without_showing_the_password() {
-    assert_eq!(check_smtp_url("smtps://a%40example.com:hunter2@example.com"), Ok(()));
-    assert_eq!(check_imap_url("imap://a:hunter2@[::1]:143/Support"), Ok(()));
+    Transport::smtp("smtps://a%40example.com:hunter2@example.com").unwrap();
+    Mailbox::new("imap://a:hunter2@[::1]:143/Support").unwrap();
     for url in [
         "imap://a:hunter2@host",
         "smtp://a:hunter2",
@@ -204,14 +204,18 @@ fn settings_are_checked_without_showing_the_password() {
         "smtp:hunter2",
         "smtp://a:hunter2%0A@host",
     ] {
-        assert!(!check_smtp_url(url).expect_err(url).to_string().contains("hunter2"));
+        assert!(!Transport::smtp(url).expect_err(url).to_string().contains("hunter2"));
     }
-    assert!(check_imap_url("imaps://example.com").is_err());
+    assert!(Mailbox::new("imaps://example.com").is_err());
+}
 
-    assert_eq!(check_address("o'hara+1@example.org"), Ok(()));
+#[tokio::test]
+async fn mail_goes_only_to_a_bare_address() {
+    let to = |address: &str| Outgoing { to: vec![address.into()], ..question() };
+    written(&to("o'hara+1@example.org")).await.unwrap();
     for address in
         ["", "ada", "Ada <ada@example.org>", "a@example.org,b@example.org", "ada@example.org\n"]
     {
-        assert!(check_address(address).is_err(), "{address}");
+        assert!(matches!(written(&to(address)).await, Err(SendError::Permanent(_))), "{address}");
     }
 }

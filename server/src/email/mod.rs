@@ -19,6 +19,9 @@ pub use send::Postbox;
 use crate::App;
 use crate::http::{Json, Patient, Problem, RawBody};
 
+/// The kind and the name of the record of how far the mailbox has been read.
+const BOOKMARK: &str = "imap-bookmark";
+
 const POLL: Duration = Duration::from_secs(3);
 const LEASE: Duration = Duration::from_secs(10);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
@@ -59,7 +62,10 @@ async fn fetch(app: &App, node: &str) -> Result<(), String> {
         return Ok(());
     }
     let url = Secrets::default().expand(url).map_err(|failure| failure.message)?;
-    let mailbox = Mailbox::new(&url).map_err(|error| error.to_string())?;
+    let records = app.engine.store().records(BOOKMARK);
+    let bookmark = records.get(BOOKMARK).await.map_err(|error| error.message)?.unwrap_or_default();
+    let bookmark = String::from_utf8_lossy(&bookmark);
+    let mailbox = Mailbox::new(&url).map_err(|error| error.to_string())?.after(&*bookmark);
     let largest = crate::http::largest_body(Some(&project)) as u64;
     let store = |mail| receive::receive(app, mail, Some(Duration::ZERO)).map_ok(drop);
     let fetched = mailbox.fetch_unseen(largest, store).await.map_err(|error| error.to_string())?;
@@ -67,5 +73,11 @@ async fn fetch(app: &App, node: &str) -> Result<(), String> {
         .failures
         .iter()
         .for_each(|why| tracing::warn!(why, "a mail is left unread, to be tried again"));
+    if fetched.bookmark != bookmark {
+        records
+            .put(BOOKMARK, None, fetched.bookmark.into())
+            .await
+            .map_err(|error| error.message)?;
+    }
     Ok(())
 }
