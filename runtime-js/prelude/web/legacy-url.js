@@ -127,6 +127,7 @@ export function resolve(from, to) {
   }
   if (isOtherScheme) return format({ ...target, slashes: true });
 
+  /** @type {Record<string, any>} */
   const url = { ...base, hash: target.hash };
   if (target.host !== null) {
     const auth = target.auth || (target.host === base.host ? base.auth : null);
