@@ -28,7 +28,7 @@ pub async fn sandbox() {
         Arc::new(js::Script::new("add.js", "const { a, b } = getInput(); return { sum: a + b };"));
     let setup =
         js::Setup { script, runtime: js::Runtime::Wasm, seed: 1, time_zone: "UTC".into(), limits };
-    let (event, scope) = (js::Event::Start(json!({ "a": 1, "b": 2 })), js::Scope::default());
+    let (event, scope) = (js::Event::Start(json!({ "a": 1, "b": 2 }).into()), js::Scope::default());
     let allowance = js::Allowance { cpu: limits.cpu, calls: 0, bytes: 0, log: 0 };
     let cpu = || Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap();
 

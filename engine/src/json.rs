@@ -24,9 +24,7 @@ pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 /// Holds a value from outside to the limits that a sandbox's values are held to.
 pub(crate) fn check_size(what: &str, value: &Value, limit: usize) -> Result<(), Failure> {
     match size(value, MAX_DEPTH) {
-        None => {
-            Err(Failure::new("size_limit", format!("{what} is nested more than {MAX_DEPTH} deep")))
-        }
+        None => Err(Failure::too_deep(what)),
         Some(size) if size > limit => Err(Failure::too_large(what, "value", limit)),
         Some(_) => Ok(()),
     }

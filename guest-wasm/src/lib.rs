@@ -6,19 +6,17 @@
 
 mod allocator;
 mod bytecode;
+mod heap;
 mod host;
 mod modules;
 
 use std::cell::OnceCell;
-use std::hint::black_box;
 
 use rquickjs::function::{IntoArgs, Rest};
 use rquickjs::{Coerced, Context, Ctx, Function, Module, Object, Persistent, Runtime, Value};
 
 /// Of the 1 MiB stack that the linker reserves; the rest is for reporting the overflow.
 const STACK_LIMIT: usize = 960 * 1024;
-/// Free heap in the image, so that a small script never has to grow its memory.
-const SPARE_HEAP: usize = 192 * 1024;
 /// Collecting cycles touches every object, which a small script should not pay for.
 const FIRST_COLLECTION: usize = 2 * 1024 * 1024;
 
@@ -69,7 +67,7 @@ pub extern "C" fn initialize() {
     })));
     runtime.run_gc();
     runtime.set_gc_threshold(FIRST_COLLECTION);
-    drop(black_box(Vec::<u8>::with_capacity(SPARE_HEAP)));
+    context.with(|ctx| heap::fill_gaps(&ctx));
     assert!(GUEST.with(|guest| guest.set(Guest { context, prelude })).is_ok());
 }
 

@@ -1,19 +1,31 @@
 // Values leave the sandbox as JSON.
 
-import { String, create, isArray, stringify } from "./bridge.js";
+import { RangeError, String, TypeError, create, isArray, stringify } from "./bridge.js";
 import { coded, fail } from "./errors.js";
 
 const MAX_DEPTH = 100;
 
 /**
- * As `JSON.stringify`, but it says where a value isn't JSON, and it stops at once on deep nesting,
- * which would otherwise take quadratic time.
+ * As `JSON.stringify`, but it says where a value isn't JSON.
  * @param {unknown} value
  * @param {string} code Of the error, if the value isn't JSON.
  * @param {string} name What to call the value in that error.
  * @returns {string}
  */
 export function encode(value, code, name) {
+  try {
+    return stringify(value) ?? "null";
+  } catch (thrown) {
+    if (thrown instanceof TypeError || thrown instanceof RangeError) findFault(value, code, name);
+    throw thrown;
+  }
+}
+
+/**
+ * Goes through a value with care, and throws at what JSON can't hold.
+ * @param {unknown} value @param {string} code @param {string} name
+ */
+function findFault(value, code, name) {
   /** The objects being written, outermost first. @type {Record<number, object>} */
   const holders = create(null);
   /** The key that leads from each holder to the next. @type {Record<number, string>} */
@@ -40,5 +52,5 @@ export function encode(value, code, name) {
     return child;
   }
 
-  return stringify(value, check) ?? "null";
+  stringify(value, check);
 }

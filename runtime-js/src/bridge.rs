@@ -9,8 +9,10 @@ use serde::Deserialize;
 use serde::de::value::{Error as NameError, StrDeserializer};
 use serde_json::Value;
 
+use crate::message::pack;
 use crate::script::locate;
-use crate::{Allowance, Command, Delivery, End, Event, Failure, Level, Limits, LogLine, Step, web};
+use crate::{Allowance, Command, Delivery, End, Event, Failure, Level, Limits, LogLine};
+use crate::{MAX_DEPTH, Step, web};
 
 /// The longest error message that is kept, in bytes.
 const MAX_MESSAGE: usize = 16 << 10;
@@ -53,15 +55,15 @@ impl Bridge {
         }
     }
 
-    /// Begins a step, and gives the arguments for the prelude's `deliver`.
-    pub fn begin(&mut self, delivery: Delivery) -> Vec<String> {
+    /// Begins a step, and gives the arguments for the prelude's `deliver`, as a message.
+    pub fn begin(&mut self, delivery: Delivery) -> Vec<u8> {
         self.left = delivery.allowance;
         self.recorded = Vec::from(delivery.answers).into_iter();
         match delivery.event {
-            Event::Start(input) => vec!["start".into(), json(delivery.scope), json(input)],
-            Event::Resolve(id, value) => vec!["resolve".into(), id.to_string(), json(value)],
-            Event::Reject(id, why) => vec!["reject".into(), id.to_string(), json(why)],
-            Event::Timer(id) => vec!["timer".into(), id.to_string()],
+            Event::Start(input) => pack(&["start", &json(delivery.scope), input.text()]),
+            Event::Resolve(id, value) => pack(&["resolve", &id.to_string(), value.text()]),
+            Event::Reject(id, why) => pack(&["reject", &id.to_string(), &json(why)]),
+            Event::Timer(id) => pack(&["timer", &id.to_string()]),
         }
     }
 
@@ -132,6 +134,9 @@ impl Bridge {
         if json.len() > self.limits.value {
             return Err(Failure::too_large(what, "value", self.limits.value));
         }
+        if is_too_deep(json) {
+            return Err(Failure::too_deep(what));
+        }
         serde_json::from_str(&mend_surrogates(text(json)?)).map_err(|_| malformed())
     }
 
@@ -172,6 +177,21 @@ impl Bridge {
 
 fn json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("keys are strings")
+}
+
+/// Whether JSON text has arrays and objects nested deeper than a value may.
+fn is_too_deep(json: &[u8]) -> bool {
+    let (mut depth, mut is_in_string, mut bytes) = (0usize, false, json.iter());
+    while let Some(byte) = bytes.next().filter(|_| depth <= MAX_DEPTH) {
+        match (byte, is_in_string) {
+            (b'"', _) => is_in_string = !is_in_string,
+            (b'\\', true) => drop(bytes.next()),
+            (b'[' | b'{', false) => depth += 1,
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    depth > MAX_DEPTH
 }
 
 pub(crate) fn malformed() -> Failure {

@@ -5,7 +5,7 @@ use std::fmt;
 use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 
-use crate::Limits;
+use crate::{Limits, MAX_DEPTH};
 
 /// An error with a stable code.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +43,11 @@ impl Failure {
     pub fn too_large(what: &str, key: &str, limit: usize) -> Self {
         let limit = ByteSize(limit as u64);
         Self::new("size_limit", format!("{what} is larger than {limit} (limits.{key})"))
+    }
+
+    /// `what` is nested deeper than a value may be.
+    pub fn too_deep(what: &str) -> Self {
+        Self::new("size_limit", format!("{what} is nested more than {MAX_DEPTH} deep"))
     }
 
     /// A run and its children made more calls and timers than they may.

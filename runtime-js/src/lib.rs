@@ -7,6 +7,7 @@
 
 mod bridge;
 mod failure;
+mod json;
 mod message;
 mod protocol;
 mod room;
@@ -23,6 +24,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 pub use failure::{Failure, Location};
+pub use json::Json;
 pub use protocol::{Allowance, Command, Delivery, End, Event, Level, LogLine, Step};
 pub use protocol::{Dates, Scope, ToolName};
 pub use room::Room;

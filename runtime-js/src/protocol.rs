@@ -7,16 +7,16 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Failure;
+use crate::{Failure, Json};
 
 /// Something that happened to a run. Journals hold these, so their form is a stored format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Event {
     /// The run begins, with this input.
-    Start(Value),
+    Start(Json),
     /// A [`Command::Call`] succeeded.
-    Resolve(u32, Value),
+    Resolve(u32, Json),
     /// A [`Command::Call`] failed.
     Reject(u32, Box<Failure>),
     /// The time of a [`Command::SetTimer`] came.

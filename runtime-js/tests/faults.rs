@@ -24,7 +24,7 @@ async fn a_breach_fails_its_own_run_and_keeps_what_came_before(on: Runtime) {
     const MEMORY: &[&str] = &["memory_limit"];
     const EITHER: &[&str] = &["cpu_limit", "memory_limit"];
     let mut bystander = fresh(&setup(on, "return await tools.ask()")).await;
-    deliver(&mut *bystander, Event::Start(Value::Null), LIMITS.cpu).await;
+    deliver(&mut *bystander, Event::Start(Value::Null.into()), LIMITS.cpu).await;
 
     for (work, codes) in [
         ("for (;;) await null", CPU),
@@ -49,7 +49,7 @@ async fn a_breach_fails_its_own_run_and_keeps_what_came_before(on: Runtime) {
         assert!(codes.contains(&&*failure.code), "{work}: {failure}");
         assert!(matches!(step.commands[..], [Command::Log(_), Command::Call { .. }, ..]), "{work}");
     }
-    let step = deliver(&mut *bystander, Event::Resolve(1, json!("fine")), LIMITS.cpu).await;
+    let step = deliver(&mut *bystander, Event::Resolve(1, json!("fine").into()), LIMITS.cpu).await;
     assert_eq!(step.end, Some(End::Returned(json!("fine"))));
 }
 
@@ -119,11 +119,11 @@ async fn many_sandboxes_can_wait_at_once(on: Runtime) {
     let mut waiting = Vec::new();
     for n in 0..12 {
         let mut sandbox = fresh(&setup).await;
-        deliver(&mut *sandbox, Event::Start(json!(n)), LIMITS.cpu).await;
+        deliver(&mut *sandbox, Event::Start(json!(n).into()), LIMITS.cpu).await;
         waiting.push(sandbox);
     }
     for (n, mut sandbox) in waiting.into_iter().enumerate() {
-        let step = deliver(&mut *sandbox, Event::Resolve(1, json!(100)), LIMITS.cpu).await;
+        let step = deliver(&mut *sandbox, Event::Resolve(1, json!(100).into()), LIMITS.cpu).await;
         assert_eq!(step.end, Some(End::Returned(json!(n + 100))));
     }
 }

@@ -72,14 +72,14 @@ async fn web_globals_work_across_a_pause(on: Runtime) {
         return [hash.update('bc').digest('hex'), decoder.decode(Uint8Array.of(0xac))]";
     let setup = setup(on, source);
     let mut sandbox = fresh(&setup).await;
-    deliver(&mut *sandbox, Event::Start(Value::Null), LIMITS.cpu).await;
+    deliver(&mut *sandbox, Event::Start(Value::Null.into()), LIMITS.cpu).await;
     if let Some(snapshot) = sandbox.snapshot() {
         let Opened::Restored(restored) = opened(&setup, Some(&snapshot)).await else {
             panic!("fresh")
         };
         sandbox = restored;
     }
-    let step = deliver(&mut *sandbox, Event::Resolve(1, Value::Null), LIMITS.cpu).await;
+    let step = deliver(&mut *sandbox, Event::Resolve(1, Value::Null.into()), LIMITS.cpu).await;
     assert_eq!(step.end, Some(End::Returned(json!(["900150983cd24fb0d6963f7d28e17f72", "€"]))));
 }
 

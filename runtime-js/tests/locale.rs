@@ -33,7 +33,7 @@ async fn replay(
         panic!("can't open {source}");
     };
     let allowance = Allowance { cpu: CPU, calls: 0, bytes: 64 << 20, log: 0 };
-    let (event, scope) = (&Event::Start(input), &Scope::default());
+    let (event, scope) = (&Event::Start(input.into()), &Scope::default());
     let delivery = Delivery { event, at: 1_893_456_000_000, scope, answers, allowance };
     let step = sandbox.deliver(delivery, &mut NoData).await.unwrap();
     match step.end {

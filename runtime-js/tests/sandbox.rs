@@ -179,7 +179,8 @@ async fn a_script_resumes_with_each_event_at_its_time(on: Runtime) {
         return [said, answer, refused, Date.now(), performance.now()]";
     let mut sandbox = fresh(&setup(on, source)).await;
     let refusal = Event::Reject(2, Failure::new("replies_disabled", "no").into());
-    for event in [Event::Start(Value::Null), Event::Resolve(1, json!("é\0")), refusal] {
+    for event in [Event::Start(Value::Null.into()), Event::Resolve(1, json!("é\0").into()), refusal]
+    {
         assert_eq!(deliver(&mut *sandbox, event, LIMITS.cpu).await.end, None);
     }
     let step = deliver_at(&mut *sandbox, Event::Timer(1), NOW + 1000, LIMITS.cpu).await.unwrap();
@@ -194,13 +195,13 @@ async fn only_a_sound_snapshot_of_the_same_run_is_restored() {
         "const rows = Array.from({ length: 1e5 }, (_, i) => ({ i })); return rows[await tools.ask()]",
     );
     let mut sandbox = fresh(&setup).await;
-    deliver(&mut *sandbox, Event::Start(Value::Null), LIMITS.cpu).await;
+    deliver(&mut *sandbox, Event::Start(Value::Null.into()), LIMITS.cpu).await;
     let mut snapshot = sandbox.snapshot().unwrap();
 
     let Opened::Restored(mut restored) = opened(&setup, Some(&snapshot)).await else {
         panic!("not restored")
     };
-    let step = deliver(&mut *restored, Event::Resolve(1, json!(99_999)), LIMITS.cpu).await;
+    let step = deliver(&mut *restored, Event::Resolve(1, json!(99_999).into()), LIMITS.cpu).await;
     assert_eq!(step.end, Some(End::Returned(json!({ "i": 99_999 }))));
 
     let other_run = Setup { seed: 8, ..setup.clone() };

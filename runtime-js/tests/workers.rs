@@ -57,7 +57,9 @@ async fn a_worker_is_reused_even_after_a_throw() {
     output_of(&in_zone(zone, "return 1")).await;
     let worker = worker_of(process::id(), zone);
     let mut sandbox = fresh(&in_zone(zone, "throw 1")).await;
-    assert!(deliver(&mut *sandbox, Event::Start(Value::Null), LIMITS.cpu).await.end.is_some());
+    assert!(
+        deliver(&mut *sandbox, Event::Start(Value::Null.into()), LIMITS.cpu).await.end.is_some()
+    );
     drop(sandbox);
     output_of(&in_zone(zone, "return 1")).await;
     assert_eq!(worker_of(process::id(), zone), worker);
@@ -84,10 +86,10 @@ async fn a_killed_worker_is_a_fault_and_not_the_runs_failure() {
     let zone = "Asia/Dubai";
     for source in ["await tools.ask()", "await tools.ask(); for (;;);"] {
         let mut sandbox = fresh(&in_zone(zone, source)).await;
-        deliver(&mut *sandbox, Event::Start(Value::Null), LIMITS.cpu).await;
+        deliver(&mut *sandbox, Event::Start(Value::Null.into()), LIMITS.cpu).await;
         let worker = worker_of(process::id(), zone);
         let mut reply =
-            Box::pin(deliver_at(&mut *sandbox, Event::Resolve(1, json!(1)), NOW, FOREVER));
+            Box::pin(deliver_at(&mut *sandbox, Event::Resolve(1, json!(1).into()), NOW, FOREVER));
         if source.ends_with("(;;);") {
             assert!(tokio::time::timeout(Duration::from_millis(20), &mut reply).await.is_err());
         }
@@ -111,7 +113,7 @@ async fn a_worker_killed_while_idle_is_replaced_unnoticed() {
 async fn dropping_a_delivery_stops_the_script() {
     let mut sandbox = fresh(&in_zone("Asia/Baku", "for (;;);")).await;
     let worker = worker_of(process::id(), "Asia/Baku");
-    let endless = deliver_at(&mut *sandbox, Event::Start(Value::Null), NOW, FOREVER);
+    let endless = deliver_at(&mut *sandbox, Event::Start(Value::Null.into()), NOW, FOREVER);
     assert!(tokio::time::timeout(Duration::from_millis(20), endless).await.is_err());
     ended(worker).await;
 }
@@ -121,7 +123,8 @@ async fn a_busy_worker_ends_with_its_parent() {
     const AS_PARENT: &str = "BE_THE_PARENT";
     if env::var_os(AS_PARENT).is_some() {
         let mut sandbox = fresh(&in_zone("Asia/Amman", "for (;;);")).await;
-        let mut endless = Box::pin(deliver(&mut *sandbox, Event::Start(Value::Null), FOREVER));
+        let mut endless =
+            Box::pin(deliver(&mut *sandbox, Event::Start(Value::Null.into()), FOREVER));
         tokio::time::timeout(Duration::from_millis(20), &mut endless).await.unwrap_err();
         println!("busy");
         endless.await;

@@ -64,16 +64,16 @@ impl Agent {
     pub async fn take(&mut self, event: &Event, reader: &mut dyn Reader) -> Result<Step, Fault> {
         match (event, self.calls.is_empty()) {
             (Event::Start(input), _) => {
-                self.begin(input.clone(), reader).await?;
+                self.begin(input.value(), reader).await?;
                 return Ok(self.call_model());
             }
             (Event::Resolve(_, turn), true) => {
-                if let Err(why) = self.take_turn(turn) {
+                if let Err(why) = self.take_turn(&turn.value()) {
                     return Ok(ended(Failure::new("model_error", why)));
                 }
             }
             (Event::Reject(_, failure), true) => return Ok(ended(failure.as_ref().clone())),
-            (Event::Resolve(_, value), false) => self.take_result(Ok(value.clone())),
+            (Event::Resolve(_, value), false) => self.take_result(Ok(value.value())),
             (Event::Reject(_, failure), false) => self.take_result(Err(failure.to_string())),
             (Event::Timer(_), _) => {}
         }

@@ -185,7 +185,7 @@ impl Item {
             thread.unclaimed.clear();
         } else if let Some(message) = thread.unclaimed.pop_front() {
             thread.waits.pop_front();
-            self.deliver(run, Event::Resolve(call, Value::Null)).message = Some(message);
+            self.deliver(run, Event::Resolve(call, Value::Null.into())).message = Some(message);
             return Ok(());
         }
         if let Some(timeout) = timeout {

@@ -288,8 +288,8 @@ impl History {
     /// A run's input, once it has been given it.
     pub async fn input(&self, run: RunNo) -> Result<Option<Value>> {
         let first = self.journal(run, 0, Seq::MAX, 1).await?.pop();
-        Ok(first.and_then(|(_, entry)| match Arc::unwrap_or_clone(entry.event) {
-            Event::Start(input) => Some(input),
+        Ok(first.and_then(|(_, entry)| match &*entry.event {
+            Event::Start(input) => Some(input.value()),
             _ => None,
         }))
     }

@@ -141,7 +141,7 @@ impl Item {
         let began = (self.next_seq(), self.now);
         self.state.runs.insert(number, Run { seed: rand::random(), began, ..run });
         match self.checked_input(number, input) {
-            Ok(input) => drop(self.deliver(number, Event::Start(input))),
+            Ok(input) => drop(self.deliver(number, Event::Start(input.into()))),
             Err(failure) => self.end(number, Ending::Failed(failure)),
         }
         number
@@ -163,7 +163,7 @@ impl Item {
             Ok(()) => Ok(input),
             Err(why) => {
                 // The timeline shows what was refused.
-                let event = Event::Start(input).into();
+                let event = Event::Start(input.into()).into();
                 self.add_to_journal(
                     run,
                     &JournalEntry {
@@ -182,7 +182,7 @@ impl Item {
     /// The input of a run that has not been given it yet.
     pub fn queued_input(&self, run: RunNo) -> Option<Value> {
         self.state.inbox.iter().find_map(|delivery| match &*delivery.event {
-            Event::Start(input) if delivery.run == run => Some(input.clone()),
+            Event::Start(input) if delivery.run == run => Some(input.value()),
             _ => None,
         })
     }

@@ -149,7 +149,7 @@ impl Job {
             (self.delivery.message, &*self.delivery.event)
         {
             let answer = self.history().message(message).await?.1.content.answer();
-            self.delivery.event = Event::Resolve(*call, answer).into();
+            self.delivery.event = Event::Resolve(*call, answer.into()).into();
         }
         for attempt in 1.. {
             match self.attempt(std::mem::replace(&mut source, Source::Sandbox(None))).await {

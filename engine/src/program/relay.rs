@@ -11,7 +11,7 @@ impl Sandbox for Relay {
     async fn deliver(&mut self, delivery: Delivery<'_>, _: &mut dyn Reader) -> Result<Step, Fault> {
         let mut step = Step::default();
         match delivery.event {
-            Event::Resolve(_, output) => step.end = Some(End::Returned(output.clone())),
+            Event::Resolve(_, output) => step.end = Some(End::Returned(output.value())),
             Event::Reject(_, failure) => step.end = Some(failure.as_ref().clone().into()),
             // The input is in the journal already.
             _ => {

@@ -150,9 +150,11 @@ impl Recording {
     fn note_wakes(&mut self, journal: &[(Seq, JournalEntry)]) {
         for [(_, before), (position, entry)] in journal.array_windows() {
             // Within a turn the clock stands still.
-            if matches!(*entry.event, Event::Timer(_) | Event::Resolve(_, Value::Null))
-                && entry.at > before.at
-            {
+            let is_a_wake = match &*entry.event {
+                Event::Resolve(_, result) => result.is_null(),
+                event => matches!(event, Event::Timer(_)),
+            };
+            if is_a_wake && entry.at > before.at {
                 self.wakes.insert(*position, Time(entry.at));
             }
         }
@@ -162,7 +164,7 @@ impl Recording {
     fn add_turn(&mut self, run: &str, event: &Event) {
         let Event::Resolve(_, turn) = event else { return };
         if let Some(turn) =
-            ModelTurn::deserialize(turn).ok().filter(|_| self.runs.contains_key(run))
+            ModelTurn::deserialize(turn.value()).ok().filter(|_| self.runs.contains_key(run))
         {
             let turns = self.mocks.entry("model".into()).or_default();
             turns.extend(turn.calls.is_empty().then(|| json!({ "say": turn.text })));

@@ -154,9 +154,8 @@ impl Sandbox for V8Sandbox {
         delivery: Delivery<'_>,
         reader: &mut dyn Reader,
     ) -> Result<Step, Fault> {
-        let mut fields = vec!["deliver".into(), delivery.at.to_string()];
-        fields.extend(self.bridge.begin(delivery));
-        let mut step = self.run(&pack(&fields), delivery.allowance.cpu, Some(reader)).await?;
+        let request = [pack(&["deliver", &delivery.at.to_string()]), self.bridge.begin(delivery)];
+        let mut step = self.run(&request.concat(), delivery.allowance.cpu, Some(reader)).await?;
         step.cpu += std::mem::take(&mut self.loading);
         if let Some(End::Failed { failure, .. }) = &mut step.end
             && let Some(location) = &mut failure.location

@@ -2,7 +2,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use wasmtime::{Enabled, Engine, InstancePre, Linker, Module, ModuleExport, Store};
+use wasmtime::{Enabled, Engine, InstancePre, Linker, Memory, Module, ModuleExport, Store};
 use wasmtime::{InstanceAllocationStrategy, PoolingAllocationConfig};
 
 use super::instance::{self, Host};
@@ -26,7 +26,8 @@ pub struct Image {
     pub memory_export: ModuleExport,
     /// In the order of [`instance::Export`].
     pub function_exports: [ModuleExport; 3],
-    memory: OnceLock<Result<Vec<u8>, String>>,
+    /// An instance that never runs.
+    untouched: OnceLock<Result<(Store<()>, Memory), String>>,
 }
 
 static IMAGE: LazyLock<Result<Image, String>> =
@@ -65,22 +66,24 @@ impl Image {
             ticker: Ticker::start(engine.clone())?,
             memory_export: export("memory"),
             function_exports: ["compile", "load", "deliver"].map(export),
-            memory: OnceLock::new(),
+            untouched: OnceLock::new(),
             engine,
         })
     }
 
     /// The memory that every instance starts with.
     pub fn memory(&self) -> Result<&[u8], &String> {
-        let read = || -> wasmtime::Result<Vec<u8>> {
+        let instantiate = || -> wasmtime::Result<_> {
             let mut store = Store::new(&self.engine, ());
             let module = self.linked.module();
             let mut linker = Linker::new(&self.engine);
             linker.define_unknown_imports_as_traps(module)?;
             let instance = linker.instantiate(&mut store, module)?;
             let memory = instance.get_memory(&mut store, "memory").expect("the guest exports it");
-            Ok(memory.data(&store)[super::snapshot::STACK..].to_vec())
+            Ok((store, memory))
         };
-        self.memory.get_or_init(|| read().map_err(|error| format!("{error:#}"))).as_deref()
+        let untouched =
+            self.untouched.get_or_init(|| instantiate().map_err(|error| format!("{error:#}")));
+        untouched.as_ref().map(|(store, memory)| &memory.data(store)[super::snapshot::STACK..])
     }
 }

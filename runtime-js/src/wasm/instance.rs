@@ -76,7 +76,7 @@ impl Instance {
     pub fn begin(&mut self, delivery: Delivery) -> Vec<u8> {
         let host = self.store.data_mut();
         host.now = delivery.at;
-        pack(&host.bridge.begin(delivery))
+        host.bridge.begin(delivery)
     }
 
     /// Runs an export until it returns, or has used up `cpu`.

@@ -79,7 +79,7 @@ pub async fn deliver(sandbox: &mut dyn Sandbox, event: Event, cpu: Duration) -> 
 pub async fn first_step_with(setup: &Setup, input: Value) -> Step {
     match open(setup, Room::reserve(setup.limits.memory).await, None).await {
         Ok(Opened::Fresh(mut sandbox)) => {
-            deliver(&mut *sandbox, Event::Start(input), setup.limits.cpu).await
+            deliver(&mut *sandbox, Event::Start(input.into()), setup.limits.cpu).await
         }
         Err(OpenError::Script(failure)) => Step { end: Some(failure.into()), ..Step::default() },
         Ok(Opened::Restored(_)) => panic!("there was no snapshot"),
