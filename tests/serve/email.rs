@@ -273,3 +273,26 @@ async fn sending_to_nobody_or_to_a_forged_address_is_refused() {
     let update = server.post("/v1/items", json!({ "tool": "main" })).await.json();
     assert_eq!(update["run"]["output"], json!(["invalid_arguments", "invalid_arguments", null]));
 }
+
+#[tokio::test]
+async fn a_wait_rejects_once_every_recipient_has_bounced_even_in_separate_notices() {
+    let script = "return await tools.add_message_to_enduserconvo({
+        body: 'q0', waitMode: 'waitForReply', addRecipientEmails: ['other@example.test'] })";
+    let server = started(Some(script)).await;
+    let question = sent(&server, "q0").await;
+    let notices = [(PERSON, "waiting"), (PERSON, "waiting"), ("other@example.test", "failed")];
+    for (number, (address, status)) in notices.into_iter().enumerate() {
+        let headers = format!(
+            "To: {}\nMessage-ID: <{number}@mx.test>\n\
+             Content-Type: multipart/report; report-type=delivery-status; boundary=b",
+            question.reply_to()
+        );
+        let report = format!(
+            "--b\r\nContent-Type: message/delivery-status\r\n\r\nReporting-MTA: dns; mx.test\r\n\r\n\
+             Final-Recipient: rfc822; {address}\r\nAction: failed\r\nStatus: 5.1.1\r\n\r\n--b--"
+        );
+        deliver(&server, "mailer-daemon@mx.test", &headers, &report).await;
+        let run = &server.get("/v1/runs").await.json()["data"][0];
+        assert_eq!(run["status"], status, "{run}");
+    }
+}

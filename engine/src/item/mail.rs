@@ -1,13 +1,13 @@
 //! What is particular to a conversation that is an email thread.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use holdline_runtime_js::Failure;
 use serde::{Deserialize, Serialize};
 
 use super::history::{Content, Note};
 use super::tasks::Job;
-use super::{ITEM_ITSELF, Item};
+use super::{Arrived, ITEM_ITSELF, Item};
 use crate::clock::Millis;
 use crate::ids::Seq;
 use crate::json::is_default;
@@ -32,6 +32,9 @@ pub(crate) struct MailThread {
     pub outbox: VecDeque<Letter>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub undelivered: Vec<Seq>,
+    /// Recipients whom a message didn't reach, though it may have reached others.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    bounced: BTreeSet<(Seq, String)>,
     /// When mail came in, within the last hour.
     #[serde(skip_serializing_if = "VecDeque::is_empty")]
     received: VecDeque<Millis>,
@@ -75,6 +78,17 @@ pub(super) fn addresses(written: &[String]) -> Result<Vec<String>, String> {
 }
 
 impl MailThread {
+    /// Takes one notice of failure. Each recipient's server may send its own.
+    fn may_have_reached_some(&mut self, message: Seq, failed: Vec<String>) -> bool {
+        // An alias bounces under an address that is none of the recipients.
+        if failed.is_empty() || self.recipients.len() == 1 {
+            return false;
+        }
+        let ours = failed.into_iter().filter(|address| self.recipients.contains(address));
+        self.bounced.extend(ours.map(|address| (message, address)));
+        self.bounced.iter().filter(|(of, _)| *of == message).count() < self.recipients.len()
+    }
+
     fn extend_to(&mut self, seq: Seq) -> Option<(Seq, Seq)> {
         self.ends.replace((self.ends.map_or(seq, |(first, _)| first), seq))
     }
@@ -158,23 +172,16 @@ impl Item {
         failed: &[String],
         reason: &str,
     ) {
-        let recipients = &self.state.conversations[conversation].mail.recipients;
-        // An alias bounces under an address that is none of the recipients.
-        let some_reached = recipients.len() > 1
-            && !failed.is_empty()
-            && recipients.iter().any(|address| !failed.contains(address));
-        self.arrive(
-            self.state.cause,
-            super::Arrived::Bounce { conversation, message, reason: reason.into(), some_reached },
-        );
+        let (failed, reason) = (failed.into(), reason.into());
+        self.arrive(self.state.cause, Arrived::Bounce { conversation, message, failed, reason });
     }
 
     pub(super) fn bounce(
         &mut self,
         conversation: usize,
         message: Seq,
+        failed: Vec<String>,
         reason: String,
-        some_reached: bool,
     ) {
         if self.state.conversations[conversation].mail.undelivered.contains(&message) {
             return;
@@ -183,10 +190,11 @@ impl Item {
         let seq = self.next_seq();
         self.history
             .add_note(seq, &Note::Undelivered { at: self.now, conversation, message, reason });
-        if some_reached {
+        let thread = &mut self.state.conversations[conversation];
+        thread.mail.bounced.retain(|(earlier, _)| [message, thread.asked].contains(earlier));
+        if thread.mail.may_have_reached_some(message, failed) {
             return;
         }
-        let thread = &mut self.state.conversations[conversation];
         thread.mail.undelivered.push(message);
         if thread.open_wait().is_some() && thread.asked == message {
             self.settle_open_wait(conversation, Err(Failure::new("delivery_failed", why)));

@@ -164,8 +164,8 @@ enum Arrived {
     Bounce {
         conversation: usize,
         message: Seq,
+        failed: Vec<String>,
         reason: String,
-        some_reached: bool,
     },
     /// The end of a step's run.
     StepRun {
@@ -297,8 +297,8 @@ impl Item {
                 match content {
                     Arrived::Message(message) => self.receive(*message),
                     Arrived::Result { run, call, result } => self.settle(run, call, result),
-                    Arrived::Bounce { conversation, message, reason, some_reached } => {
-                        self.bounce(conversation, message, reason, some_reached)
+                    Arrived::Bounce { conversation, message, failed, reason } => {
+                        self.bounce(conversation, message, failed, reason)
                     }
                     Arrived::StepRun { run, saw, ending } => self.step_run_ended(run, saw, ending),
                 }
@@ -355,7 +355,7 @@ impl Item {
 
 fn settlement(call: u32, result: Result<Value, Failure>) -> Event {
     match result {
-        Ok(value) => Event::Resolve(call, value),
+        Ok(value) => Event::Resolve(call, value.into()),
         Err(failure) => Event::Reject(call, Failure { location: None, ..failure }.into()),
     }
 }
