@@ -94,10 +94,12 @@ impl Engine {
         }
         let mut before = ItemKey(i64::MAX);
         loop {
-            let rows = self.0.store.items(before, BATCH, true).await?;
-            let Some(last) = rows.last() else { return records.put("expiry", None, wanted).await };
-            before = last.key;
-            self.tend_all(rows.into_iter().map(|row| Address::of(row.key, row.name))).await;
+            let rows = self.0.store.addresses(before, BATCH).await?;
+            let Some((last, _)) = rows.last() else {
+                return records.put("expiry", None, wanted).await;
+            };
+            before = *last;
+            self.tend_all(rows.into_iter().map(|(_, address)| address)).await;
         }
     }
 

@@ -1,5 +1,6 @@
 //! Reading the store. Nothing here changes anything, or does what is due.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
@@ -61,39 +62,29 @@ impl Engine {
         self.0.project(&RunRecord::decode(self.0.store.run(run.parse()?).await?)?.revision).await
     }
 
-    /// Work items, newest first: all, or those that are closed or not. The search for one page is
-    /// bounded, so a filtered page may be short and still have a `next`.
+    /// Work items, newest first: all, or those that are closed or not.
     pub async fn items(
         &self,
         closed: Option<bool>,
         after: Option<&str>,
         limit: u32,
     ) -> Result<Page<WorkItem>> {
-        const MOST_BATCHES: usize = 40;
-        let mut before =
+        let before =
             after.map_or(Some(ItemKey(i64::MAX)), ItemKey::parse).ok_or_else(bad_cursor)?;
-        let (mut data, batch) =
-            (Vec::new(), limit.saturating_add(1).max(if closed.is_some() { 256 } else { 0 }));
-        for _ in 0..MOST_BATCHES {
-            let rows = self.0.store.items(before, batch, false).await?;
-            let is_last = rows.len() < batch as usize;
-            for row in rows {
-                let item = Item::load(row, &self.0.store)?;
-                let is_wanted = item.name().is_some()
-                    && closed.is_none_or(|closed| closed == item.state.closed.is_some());
-                if is_wanted && data.len() == limit as usize {
-                    return Ok(Page { data, next: Some(before.to_string()) });
-                }
-                before = item.key;
-                if is_wanted {
-                    data.push(self.work_item(item).await?);
-                }
-            }
-            if is_last {
-                return Ok(Page { data, next: None });
-            }
+        let mut rows = Vec::new();
+        for closed in closed.map_or(vec![false, true], |only| vec![only]) {
+            rows.extend(self.0.store.items(closed, before, limit.saturating_add(1)).await?);
         }
-        Ok(Page { data, next: Some(before.to_string()) })
+        rows.sort_by_key(|row| Reverse(row.key.0));
+        rows.dedup_by_key(|row| row.key);
+        let has_more = rows.len() > limit as usize;
+        rows.truncate(limit as usize);
+        let next = rows.last().filter(|_| has_more).map(|last| last.key.to_string());
+        let mut data = Vec::new();
+        for row in rows {
+            data.push(self.work_item(Item::load(row, &self.0.store)?).await?);
+        }
+        Ok(Page { data, next })
     }
 
     /// A run, outermost or not.
@@ -141,7 +132,7 @@ impl Engine {
                     .await?,
             );
         }
-        rows.sort_by_key(|(row, _)| std::cmp::Reverse((row.id.item.0, row.id.number)));
+        rows.sort_by_key(|(row, _)| Reverse((row.id.item.0, row.id.number)));
         rows.dedup_by_key(|(row, _)| row.id);
         let has_more = rows.len() > limit as usize;
         let mut data = Vec::new();

@@ -168,6 +168,7 @@ impl Item {
                 state: packing::pack(&self.changes.state),
             },
             due_at: self.state.due_at(),
+            is_closed: self.name().map(|_| self.state.closed.is_some()),
             revisions: unstored
                 .map(|project| (project.revision().clone(), project.to_stored()))
                 .collect(),

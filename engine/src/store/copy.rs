@@ -21,7 +21,7 @@ macro_rules! table {
 
 const TABLES: &[Table] = &[
     table!("revisions", "(?1, ?2)"),
-    table!("items", "(?1, ?2, ?3, ?4, ?5)"),
+    table!("items", "(?1, ?2, ?3, ?4, ?5, ?6)"),
     table!("entries", "(?1, ?2, ?3, ?4, ?5)"),
     table!("runs", "(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)"),
     table!("receipts", "(?1, ?2, ?3)"),

@@ -89,6 +89,8 @@ pub(crate) struct ChangeSet {
     /// With the version that was loaded, and the new state.
     pub item: ItemRow,
     pub due_at: Option<Millis>,
+    /// Absent if it is no work item. One that is closed stays so.
+    pub is_closed: Option<bool>,
     pub revisions: Vec<(Arc<str>, Vec<u8>)>,
     /// Streams that are emptied before `entries` are added.
     pub cleared: Vec<i64>,
@@ -158,16 +160,26 @@ impl Store {
         self.one(statement, |row| Ok((row.take()?, row.take()?))).await
     }
 
-    /// Newest first.
+    /// The work items that are closed, or those that are open. Newest first.
     pub(crate) async fn items(
+        &self,
+        closed: bool,
+        before: ItemKey,
+        limit: u32,
+    ) -> Result<Vec<ItemRow>> {
+        let query = "SELECT id, name, version, state FROM items WHERE closed = ?1 AND id < ?2
+                     ORDER BY id DESC LIMIT ?3";
+        self.all(sql!(query, i64::from(closed), before.0, limit), item_row).await
+    }
+
+    /// Where every item is, nameless ones too. Newest first.
+    pub(crate) async fn addresses(
         &self,
         before: ItemKey,
         limit: u32,
-        with_nameless: bool,
-    ) -> Result<Vec<ItemRow>> {
-        let query = "SELECT id, name, version, state FROM items WHERE id < ?1 AND (name IS NOT NULL OR ?3 = 1)
-                     ORDER BY id DESC LIMIT ?2";
-        self.all(sql!(query, before.0, limit, i64::from(with_nameless)), item_row).await
+    ) -> Result<Vec<(ItemKey, Address)>> {
+        let query = "SELECT id, name FROM items WHERE id < ?1 ORDER BY id DESC LIMIT ?2";
+        self.all(sql!(query, before.0, limit), address_row).await
     }
 
     pub(crate) async fn entries(&self, item: ItemKey, range: Range) -> Result<Vec<EntryRow>> {
@@ -238,14 +250,19 @@ impl Store {
         let ItemRow { key: ItemKey(item), name, version, state } = changes.item;
         let mut statements = vec![match version {
             0 => {
-                let insert = "INSERT INTO items (id, name, version, due_at, state) VALUES (?1, ?2, 1, ?3, ?4) ON CONFLICT DO NOTHING";
-                sql!(insert, item, name, changes.due_at, state)
+                let insert = "INSERT INTO items (id, name, version, due_at, state, closed)
+                              VALUES (?1, ?2, 1, ?3, ?4, ?5) ON CONFLICT DO NOTHING";
+                sql!(insert, item, name, changes.due_at, state, changes.is_closed.map(i64::from))
             }
             _ => {
                 let update = "UPDATE items SET version = version + 1, due_at = ?3, state = ?4 WHERE id = ?1 AND version = ?2";
                 sql!(update, item, version, changes.due_at, state)
             }
         }];
+        // Apart, since naming the column would rewrite its index at every commit.
+        if changes.is_closed == Some(true) {
+            statements.push(sql!("UPDATE items SET closed = 1 WHERE id = ?1 AND closed = 0", item));
+        }
         statements.extend(
             changes.revisions.into_iter().map(|(hash, content)| add_revision(&hash, content)),
         );
@@ -314,12 +331,17 @@ impl Store {
                       RETURNING id, name";
         let mut rows =
             self.database.write(vec![sql!(update, now, until, limit)]).await?.unwrap_or_default();
-        rows.iter_mut().map(|row| Ok(Address::of(ItemKey(row.take()?), row.take()?))).collect()
+        rows.iter_mut().map(|row| Ok(address_row(row)?.1)).collect()
     }
 }
 
 fn as_url(path: &Path) -> Option<&str> {
     path.to_str().filter(|text| text.contains("://"))
+}
+
+fn address_row(row: &mut Row) -> Result<(ItemKey, Address)> {
+    let key = ItemKey(row.take()?);
+    Ok((key, Address::of(key, row.take()?)))
 }
 
 fn item_row(row: &mut Row) -> Result<ItemRow> {

@@ -11,8 +11,10 @@ CREATE TABLE items (
   name    TEXT UNIQUE,
   version INTEGER NOT NULL, -- a change set commits only if this still stands
   due_at  INTEGER,          -- when the item next needs attention
-  state   BLOB NOT NULL     -- only what is live
+  state   BLOB NOT NULL,    -- only what is live
+  closed  INTEGER           -- 0 or 1 for a work item, and null for a row that only holds a run
 );
+CREATE INDEX items_listed ON items (closed, id) WHERE closed IS NOT NULL;
 CREATE INDEX items_due ON items (due_at) WHERE due_at IS NOT NULL;
 
 -- An item's history. Stream 0 is its timeline, n is run n's journal, and -n is its snapshot.

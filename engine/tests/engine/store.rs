@@ -158,3 +158,26 @@ async fn a_wrong_url_is_refused_without_showing_its_password() {
         );
     }
 }
+
+#[tokio::test]
+async fn pages_of_work_items_are_full_and_hold_no_run_that_has_no_item() {
+    let world = World::script("return 1").await;
+    let start = async |start| world.engine.start(&world.project, start).await.unwrap();
+    for n in 0..7 {
+        world.skip(Duration::from_secs(1));
+        start(Start::tool("main").on(On::Item(n.to_string()))).await;
+        start(Start { key: Some(n.to_string()), ..Start::tool("main").on(On::Nothing) }).await;
+        if n % 3 == 0 {
+            world.engine.close(&n.to_string()).await.unwrap();
+        }
+    }
+    for (closed, expected) in [(None, "65 43 21 0"), (Some(false), "54 21"), (Some(true), "63 0")] {
+        let (mut pages, mut after) = (Vec::<String>::new(), None::<String>);
+        while pages.is_empty() || after.is_some() {
+            let page = world.engine.items(closed, after.as_deref(), 2).await.unwrap();
+            pages.push(page.data.into_iter().map(|item| item.id).collect());
+            after = page.next;
+        }
+        assert_eq!(pages.join(" "), expected);
+    }
+}

@@ -76,7 +76,6 @@ pub async fn create(
 
 #[derive(Deserialize, JsonSchema)]
 pub struct ItemFilter {
-    /// A filtered page may be short, or empty, and still have a `next`.
     status: Option<ItemStatus>,
 }
 
