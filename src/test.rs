@@ -33,6 +33,7 @@ pub fn test(shared: &Shared, args: TestArgs) -> Result<Exit> {
             return outcome;
         }
         if let Err(error) = outcome {
+            watch.include_despite_faults(&shared.loader(), &folder);
             output::error(&format!("{error:#}"));
         }
         output::err(styled(DIM, "\nWatching for changes. Ctrl-C stops."));

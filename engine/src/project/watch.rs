@@ -6,8 +6,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::Project;
 use super::files::{SETTINGS_FILE, file_names};
+use super::{Loader, Project};
 
 /// The state of some project folders when they were last looked at.
 pub struct Watch(HashMap<PathBuf, u64>);
@@ -23,6 +23,11 @@ impl Watch {
         for folder in project.imported_from.iter() {
             self.0.entry(folder.clone()).or_insert_with(|| fingerprint(folder));
         }
+    }
+
+    /// As [`Self::include`], for a project that has faults, which may lie in what it imports.
+    pub fn include_despite_faults(&mut self, loader: &Loader, folder: &Path) {
+        self.include(&loader.folder_despite_faults(folder).0);
     }
 
     /// Whether any definition or test has changed since the last look.

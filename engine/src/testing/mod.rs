@@ -63,10 +63,17 @@ pub struct TestFailure {
 }
 
 impl Suite {
-    /// A project that has been read already, with the tests in its folder.
-    pub fn of(project: &Project, loader: &Loader, folder: &Path) -> Result<Self, Problems> {
-        let (suite, problems) =
-            Self::read_all(project.clone(), loader, folder, Problems::default());
+    /// A project that has been read already, with test files as paths within it and their texts.
+    pub fn of<'a>(
+        project: &Project,
+        loader: &Loader,
+        files: impl IntoIterator<Item = (&'a Path, &'a str)>,
+    ) -> Result<Self, Problems> {
+        let mut suite = Self { project: project.clone(), loader: loader.clone(), tests: vec![] };
+        let mut problems = Problems::default();
+        for (file, text) in files {
+            suite.read(&file.to_string_lossy(), text, &mut problems);
+        }
         problems.or(suite)
     }
 
@@ -87,24 +94,14 @@ impl Suite {
     }
 
     fn load_despite_faults(loader: &Loader, folder: &Path) -> (Self, Problems) {
-        let (project, problems) = loader.folder_despite_faults(folder);
-        Self::read_all(project, loader, folder, problems)
-    }
-
-    fn read_all(
-        project: Project,
-        loader: &Loader,
-        folder: &Path,
-        mut problems: Problems,
-    ) -> (Self, Problems) {
+        let (project, mut problems) = loader.folder_despite_faults(folder);
         let mut suite = Self { project, loader: loader.clone(), tests: vec![] };
         for within in ["tools", "tests"] {
             for name in file_names(&folder.join(within)).unwrap_or_default() {
                 let file = format!("{within}/{name}");
-                if let Some(subject) = name.strip_suffix(TEST_SUFFIX) {
-                    let tool = (within == "tools").then_some(subject);
+                if name.ends_with(TEST_SUFFIX) {
                     match read_text(&folder.join(&file)) {
-                        Ok(text) => suite.read(&file, tool, &text, &mut problems),
+                        Ok(text) => suite.read(&file, &text, &mut problems),
                         Err(error) => problems.unreadable("file", &file, error),
                     }
                 } else if let Some(why) = misnamed(&name).filter(|_| name.contains(".test.")) {
@@ -115,7 +112,8 @@ impl Suite {
         (suite, problems)
     }
 
-    fn read(&mut self, file: &str, tool: Option<&str>, text: &str, problems: &mut Problems) {
+    fn read(&mut self, file: &str, text: &str, problems: &mut Problems) {
+        let tool = file.strip_prefix("tools/").and_then(|name| name.strip_suffix(TEST_SUFFIX));
         let Some((document, value)) = Document::parse(file, text, problems) else { return };
         let cases = match value {
             Value::Array(cases) => cases,

@@ -10,8 +10,6 @@ use axum::Router;
 use axum::http::StatusCode;
 use holdline_engine::{Status, Update};
 
-pub use crate::http::Paging;
-
 use crate::http::{Json, Problem};
 use crate::{App, email};
 use openapi::Api;

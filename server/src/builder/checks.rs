@@ -1,6 +1,5 @@
 //! What an edit must pass, and a tool's own tests.
 
-use std::fs;
 use std::path::Path;
 
 use axum::http::StatusCode;
@@ -10,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::sync::Semaphore;
 
-use super::{blocking, faulty, settled_sources, unwritable};
+use super::{blocking, faulty, settled_sources};
 use crate::App;
 use crate::http::Problem;
 
@@ -20,34 +19,17 @@ pub async fn whole(
     sources: &Sources,
 ) -> Result<Result<Project, Problems>, Problem> {
     let (loader, sources) = (loader.clone(), sources.clone());
-    let read = move || match loader.sources(&sources) {
-        Ok(project) => {
-            suite(&project, &loader, sources.tests()).map(|suite| Ok((suite.err(), project)))
-        }
-        Err(problems) => Ok(Err(problems)),
+    let read = move || {
+        let project = loader.sources(&sources)?;
+        Ok((Suite::of(&project, &loader, sources.tests()).err(), project))
     };
-    let (in_tests, project) = match blocking(read).await? {
+    let (in_tests, project) = match blocking(read).await {
         Ok(read) => read,
         Err(problems) => return Ok(Err(problems)),
     };
     let mut problems = project.check_scripts().await?;
     problems.0.extend(in_tests.unwrap_or_default().0);
     Ok(problems.or(project))
-}
-
-/// A suite reads its tests from a folder, so these are given one for a moment.
-fn suite<'a>(
-    project: &Project,
-    loader: &Loader,
-    tests: impl Iterator<Item = (&'a Path, &'a str)>,
-) -> Result<Result<Suite, Problems>, Problem> {
-    let folder = tempfile::tempdir().map_err(unwritable)?;
-    for (file, text) in tests {
-        let path = folder.path().join(file);
-        path.parent().map_or(Ok(()), fs::create_dir_all).map_err(unwritable)?;
-        fs::write(path, text).map_err(unwritable)?;
-    }
-    Ok(Suite::of(project, loader, folder.path()))
 }
 
 /// Only someone with the project's files chooses where a secret goes.
@@ -91,7 +73,7 @@ pub async fn run_tests(app: &App, tool: &str) -> Result<TestReport, Problem> {
     let run = move || {
         let _turn = turn;
         let tests = sources.tests().filter(|(path, _)| *path == Path::new(&file));
-        Ok::<_, Problem>(suite(&project, &loader, tests)?.map_err(faulty)?.run(false)?)
+        Ok::<_, Problem>(Suite::of(&project, &loader, tests).map_err(faulty)?.run(false)?)
     };
     let tests = blocking(run).await?;
     let failed = tests.iter().filter(|test| test.failure.is_some()).count();

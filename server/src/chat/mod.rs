@@ -18,11 +18,10 @@ use holdline_engine::{File, Grant, Happened, Moment, Project, Purpose, Reply, St
 use serde::Deserialize;
 use serde_json::json;
 
-pub use crate::http::Apology;
 pub use rates::Rates;
 
 use crate::forms::Form;
-use crate::http::{self, Body, Html, Json, Path, Peer, Problem, download, sessions};
+use crate::http::{self, Apology, Body, Html, Json, Path, Peer, Problem, download, sessions};
 use crate::{App, Scope};
 use bubble::Bubble;
 

@@ -1,6 +1,7 @@
 //! The console. Its pages only read; their buttons call the API, or the few routes here that take forms.
 
 mod items;
+mod mail;
 mod runs;
 mod tools;
 
@@ -25,7 +26,7 @@ pub fn routes() -> Router<App> {
         .route("/console/items", get(items::list))
         .route("/console/items/{id}", get(items::show))
         .route("/console/items/{id}/properties", post(items::set_properties))
-        .route("/console/mail", get(crate::email::page))
+        .route("/console/mail", get(mail::list))
         .route("/console/tools", get(tools::list))
         .route("/console/tools/{name}", get(tools::show))
         .route("/console/tools/{name}/try", post(tools::try_it))

@@ -1,19 +1,15 @@
 //! Mail that was not taken as an answer. An operator can accept it as one, or dismiss it.
 
-use askama::Template;
 use axum::extract::State;
 use axum::http::StatusCode;
 use holdline_engine::{
-    Envelope, Error, ErrorKind, File, Grant, Page, Reply, Result, Time, Update, excerpt,
+    Envelope, Error, ErrorKind, File, Grant, Page, Reply, Result, Update, excerpt,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::App;
-use crate::api::Paging;
-use crate::chat::Apology;
-use crate::console::Frame;
-use crate::http::{Body, Html, Json, Params, Path, Patient, Problem, path_segment};
+use crate::http::{Body, Json, Paging, Params, Path, Patient, Problem};
 
 /// The kinds of record. A list reads only the small ones.
 const SUMMARIES: &str = "mail";
@@ -23,17 +19,17 @@ const CONTENTS: &str = "mail-content";
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SetAside {
-    id: String,
+    pub id: String,
     /// In milliseconds since the epoch.
-    received_at: i64,
-    reason: String,
+    pub received_at: i64,
+    pub reason: String,
     /// The work item whose thread it matched.
-    item: Option<String>,
-    conversation: Option<String>,
-    from: String,
-    subject: String,
+    pub item: Option<String>,
+    pub conversation: Option<String>,
+    pub from: String,
+    pub subject: String,
     /// The start of the sender's own words.
-    excerpt: String,
+    pub excerpt: String,
 }
 
 type Content = (String, Vec<File>, Envelope);
@@ -89,7 +85,7 @@ async fn read<T: serde::de::DeserializeOwned>(
         .ok_or_else(unknown)
 }
 
-async fn some(app: &App, paging: &Paging) -> Result<Page<SetAside>, Problem> {
+pub async fn set_aside_page(app: &App, paging: &Paging) -> Result<Page<SetAside>, Problem> {
     let limit = paging.limit()?;
     let records = app
         .engine
@@ -108,18 +104,7 @@ pub async fn list(
     State(app): State<App>,
     Params(paging): Params<Paging>,
 ) -> Result<Json<Page<SetAside>>, Problem> {
-    some(&app, &paging).await.map(Json::ok)
-}
-
-#[derive(Template)]
-#[template(path = "mail.html")]
-struct MailPage {
-    frame: Frame,
-    page: Page<SetAside>,
-}
-
-pub async fn page(frame: Frame, Params(paging): Params<Paging>) -> Result<Html, Apology> {
-    Ok(Html::of(&MailPage { page: some(&frame.app, &paging).await?, frame }))
+    set_aside_page(&app, &paging).await.map(Json::ok)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -172,8 +157,4 @@ pub async fn dismiss(
 async fn remove(app: &App, id: &str) -> Result<bool> {
     app.engine.store().records(CONTENTS).remove(id).await?;
     app.engine.store().records(SUMMARIES).remove(id).await
-}
-
-fn time(millis: &i64) -> Time {
-    Time(*millis)
 }

@@ -13,7 +13,7 @@ use futures_util::TryFutureExt;
 use holdline_engine::{Secrets, Update};
 use holdline_mail::{Mailbox, Unseen};
 
-pub use aside::{accept, dismiss, list, page};
+pub use aside::{SetAside, accept, dismiss, list, set_aside_page};
 pub use send::Postbox;
 
 use crate::App;

@@ -45,6 +45,9 @@ const BODY_MEMORY: usize = 1 << 30;
 const LARGEST_HEAD: usize = 64 << 10;
 /// For a request's head. It is also how long an idle connection is kept.
 const HEAD_PATIENCE: Duration = Duration::from_secs(15);
+/// A client that takes none of its response for this long is cut off, which frees that memory.
+#[cfg(target_os = "linux")]
+const READER_PATIENCE: Duration = Duration::from_mins(1);
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'self'";
@@ -85,6 +88,8 @@ pub async fn accept(app: App, listener: TcpListener, router: Router, connections
 
 async fn converse(app: App, router: Router, stream: TcpStream, peer: SocketAddr) {
     stream.set_nodelay(true).ok();
+    #[cfg(target_os = "linux")]
+    rustix::net::sockopt::set_tcp_user_timeout(&stream, READER_PATIENCE.as_millis() as u32).ok();
     let service = service_fn(|request: hyper::Request<hyper::body::Incoming>| {
         let mut request = request.map(axum::body::Body::new);
         request.extensions_mut().insert(Peer(peer.ip()));
