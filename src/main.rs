@@ -18,6 +18,9 @@ use tokio::runtime::Builder;
 
 use args::{Args, Command};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The exit status.
 #[derive(Clone, Copy)]
 enum Exit {

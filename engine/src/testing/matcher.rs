@@ -1,14 +1,18 @@
 //! Compares what a test expects with what happened. A value means equality, but for its matchers.
 
+use std::time::{Duration, Instant};
+
 use regex::Regex;
 use serde_json::{Map, Value};
-use similar::TextDiff;
+use similar::algorithms::{Capture, Replace, myers};
 
 use crate::Problems;
 use crate::project::document::Place;
 use crate::project::schema;
 use crate::suggest::hint;
 
+/// After this long, the rest is shown as all changed.
+const DIFF_PATIENCE: Duration = Duration::from_secs(1);
 const MATCHERS: [&str; 6] = ["$contains", "$matches", "$schema", "$gte", "$lte", "$equals"];
 
 /// The conditions of an object that is a matcher, all of which must hold.
@@ -119,16 +123,15 @@ fn meets(name: &str, argument: &Value, actual: &Value) -> bool {
 pub(super) fn diff(expected: &Value, actual: &Value) -> Vec<String> {
     let (expected, actual) =
         (format!("{:#}\n", aligned(expected, actual)), format!("{actual:#}\n"));
-    let diff = TextDiff::configure()
-        .timeout(std::time::Duration::from_secs(1))
-        .diff_lines(&expected, &actual);
+    let (old, new): (Vec<_>, Vec<_>) = (expected.lines().collect(), actual.lines().collect());
+    let (mut diff, deadline) = (Replace::new(Capture::new()), Instant::now() + DIFF_PATIENCE);
+    let Ok(()) =
+        myers::diff_deadline_raw(&mut diff, &old, 0..old.len(), &new, 0..new.len(), Some(deadline));
     let mut lines = Vec::new();
-    for group in diff.grouped_ops(3) {
+    for group in diff.into_inner().into_grouped_ops(3) {
         lines.extend((!lines.is_empty()).then(|| "  …".to_owned()));
-        let changes = group.iter().flat_map(|operation| diff.iter_changes(operation));
-        lines.extend(
-            changes.map(|change| format!("{} {}", change.tag(), change.value().trim_end())),
-        );
+        let changes = group.iter().flat_map(|operation| operation.iter_changes(&old, &new));
+        lines.extend(changes.map(|change| format!("{} {}", change.tag(), change.value())));
     }
     lines
 }

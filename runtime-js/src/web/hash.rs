@@ -1,8 +1,8 @@
 //! Hashes and HMAC.
 
 use digest::Digest;
-use digest::core_api::BlockSizeUser;
-use hmac::{Mac, SimpleHmac};
+use digest::common::BlockSizeUser;
+use hmac::{KeyInit, Mac, SimpleHmac};
 
 /// With a key, the HMAC. `prelude/web/hash.js` lists the same names.
 pub fn digest(algorithm: &[u8], key: Option<&[u8]>, data: &[u8]) -> Option<Vec<u8>> {
