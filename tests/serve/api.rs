@@ -146,6 +146,7 @@ steps: [{ name: count, tool: count, finishWhen: n > 5 }, { name: review, tool: c
         json!(["opened", "conclusion", "teammate", "conclusion", "finished"])
     );
 
+    server.get("/v1/items/t/steps/cuont/messages").await.is_problem(404, "unknown_step");
     server.post("/v1/items/t/steps/count/finish", json!({})).await.is_problem(409, "step_not_open");
     server.post("/v1/items/t/steps/review/finish", json!({})).await.json();
     assert_eq!(

@@ -16,7 +16,6 @@ use crate::clock::Millis;
 use crate::ids::{RunNo, Seq};
 use crate::json::{excerpt, is_default};
 use crate::project::steps::{Part, Step};
-use crate::suggest::hint;
 use crate::{Error, ErrorKind, Result, StepEntry, StepStatus};
 
 /// A new agent run is shown this many of the step chat's latest entries.
@@ -176,22 +175,12 @@ impl Item {
     }
 
     fn check_open(&self, name: &str) -> Result<()> {
-        let open = || self.open_steps().iter().map(|open| &open.name);
-        if open().any(|open| open == name) {
+        if self.open_steps().iter().any(|open| open.name == name) {
             return Ok(());
         }
-        Err(match self.own_project().step(name) {
-            Some(_) => Error::new(
-                ErrorKind::Conflict,
-                "step_not_open",
-                format!("the step `{name}` is not open"),
-            ),
-            None => Error::new(
-                ErrorKind::NotFound,
-                "unknown_step",
-                format!("there is no open step `{name}`{}", hint(name, open())),
-            ),
-        })
+        self.own_project().check_step(name)?;
+        let why = format!("the step `{name}` is not open");
+        Err(Error::new(ErrorKind::Conflict, "step_not_open", why))
     }
 
     /// A person can always finish an open step, whatever its conditions say.

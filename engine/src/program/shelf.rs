@@ -37,25 +37,25 @@ struct Places {
 
 struct Kept {
     program: Program,
-    /// The position in its journal that it is up to date with, once that is committed.
-    journal: Option<Seq>,
+    /// The position in its journal that it is up to date with.
+    journal: Seq,
+    /// Until then, another process may commit something else at that position.
+    is_committed: bool,
     until: Instant,
 }
 
 impl Shelf {
     /// Keeps a program that is up to date with a committed position, if there is a place for it.
     pub fn keep(&self, run: RunId, journal: Seq, program: Program) {
-        self.offer(run, program);
+        self.offer(run, journal, program);
         self.confirm(run, journal);
     }
 
     /// As [`Self::keep`], but the program can't be taken until its position is confirmed.
-    pub fn offer(&self, run: RunId, mut program: Program) {
+    pub fn offer(&self, run: RunId, journal: Seq, mut program: Program) {
         let is_costly = program.snapshot_cost() > COSTLY;
-        // Wiping a sandbox takes a while, so none is dropped under the lock.
-        let mut dropped = Vec::new();
         let mut places = lock(&self.0);
-        dropped.extend(places.kept.remove(&run));
+        places.kept.remove(&run);
         if places.sweeper.as_ref().is_none_or(JoinHandle::is_finished) {
             places.sweeper = Some(tokio::spawn(sweep(Arc::downgrade(&self.0))));
         }
@@ -66,15 +66,17 @@ impl Shelf {
                 return;
             };
             places.turned_away.insert(other);
-            // Its room is wanted now, and this is rare.
             places.kept.remove(&other);
         }
         let until = Instant::now() + if is_costly { COSTLY_KEPT_FOR } else { SWEEP };
-        places.kept.insert(run, Kept { program, journal: None, until });
+        places.kept.insert(run, Kept { program, journal, is_committed: false, until });
     }
 
     pub fn confirm(&self, run: RunId, journal: Seq) {
-        lock(&self.0).kept.entry(run).and_modify(|kept| kept.journal = Some(journal));
+        lock(&self.0)
+            .kept
+            .entry(run)
+            .and_modify(|kept| kept.is_committed |= kept.journal == journal);
     }
 
     /// A program that is up to date with this position, ready to run.
@@ -85,7 +87,8 @@ impl Shelf {
         }
         let mut kept = places.kept.remove(&run)?;
         drop(places);
-        (kept.journal == Some(journal) && kept.program.wake()).then_some(kept.program)
+        (kept.is_committed && kept.journal == journal && kept.program.wake())
+            .then_some(kept.program)
     }
 
     pub fn forget(&self, item: ItemKey) {
@@ -97,6 +100,7 @@ async fn sweep(places: Weak<Mutex<Places>>) {
     loop {
         tokio::time::sleep(SWEEP).await;
         let Some(places) = places.upgrade() else { return };
+        // Wiping many sandboxes takes a while, so these outlive the lock.
         let (now, mut expired) = (Instant::now(), Vec::new());
         let mut places = lock(&places);
         expired.extend(places.kept.extract_if(|_, kept| kept.until <= now));

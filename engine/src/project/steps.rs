@@ -13,8 +13,8 @@ use super::files::SETTINGS_FILE;
 use super::tool::{BUILT_IN_TOOLS, DEFAULT_CONVERSATION};
 use super::{Content, Kind, Manifest, Problems, Project, Tool};
 use crate::clock::Millis;
-use crate::suggest::no_such;
-use crate::{Channel, Time};
+use crate::suggest::{hint, no_such};
+use crate::{Channel, Error, ErrorKind, Time};
 
 /// One step of a workflow. It has one of `tool`, `instructions` and `steps`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -81,6 +81,18 @@ impl Project {
 
     pub(crate) fn step(&self, name: &str) -> Option<&Step> {
         self.all_steps().find(|step| step.name == name)
+    }
+
+    /// Refuses a name that no step or substep has.
+    pub fn check_step(&self, name: &str) -> crate::Result<()> {
+        self.step(name).map(drop).ok_or_else(|| {
+            let hint = hint(name, self.all_steps().map(|step| &step.name));
+            Error::new(
+                ErrorKind::NotFound,
+                "unknown_step",
+                format!("there is no step `{name}`{hint}"),
+            )
+        })
     }
 
     /// The conversations of a work item that is started with `tool`, or else on the steps.

@@ -118,8 +118,9 @@ impl Stepper {
         let surplus = self.at_hand.len().saturating_sub(count);
         for (run, mut program) in self.at_hand.drain(..surplus) {
             if item.state.runs.contains_key(&run) && core.resume.pause(item, run, &mut program) {
-                core.shelf.offer(item.key.run(run), program);
-                self.offered.insert(run, item.run(run).journal);
+                let journal = item.run(run).journal;
+                core.shelf.offer(item.key.run(run), journal, program);
+                self.offered.insert(run, journal);
             }
         }
     }

@@ -178,6 +178,10 @@ pub async fn step_chat(
     loop {
         let moments = app.engine.timeline(&id, position, 1000).await?;
         if moments.is_empty() {
+            // A step that a later revision dropped still has its chat.
+            if page.data.is_empty() && after == 0 {
+                app.project().await?.check_step(&name)?;
+            }
             return Ok(Json::ok(page));
         }
         for moment in moments {
