@@ -134,6 +134,19 @@ impl Instance {
         self.memory().len() - self.store.data().limiter.initial.unwrap_or_default()
     }
 
+    /// Gives the memory's pages back to the system. The instance must never run again.
+    pub fn release_pages(&mut self) {
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::mm::{Advice, madvise};
+            let memory = self.memory.data_mut(&mut self.store);
+            // SAFETY: its mappings are private, so this only changes the bytes that
+            // are borrowed here, back to the image's or to zeros.
+            unsafe { madvise(memory.as_mut_ptr().cast(), memory.len(), Advice::LinuxDontNeed) }
+                .ok();
+        }
+    }
+
     pub fn grow_to(&mut self, size: usize) -> Result<&mut [u8], Fault> {
         let pages = size.saturating_sub(self.memory().len()) / PAGE;
         // Nothing else waits inside a grow, so it needs no fiber.

@@ -20,6 +20,7 @@ struct WasmSandbox {
     seed: u128,
     /// Running time spent on loading the script, which is charged to its first step.
     loading: Duration,
+    is_resting: bool,
     /// After the instance, so that its slot is free again before another can ask for it.
     room: Room,
 }
@@ -32,8 +33,9 @@ pub(crate) async fn open(
     let Setup { script, seed, time_zone, limits, .. } = setup;
     let instantiate =
         || Instance::new(Bridge::new(script.file(), *seed, time_zone, *limits), *limits);
-    let sandbox =
-        |instance, loading, room| Box::new(WasmSandbox { instance, seed: *seed, loading, room });
+    let sandbox = |instance, loading, room| {
+        Box::new(WasmSandbox { instance, seed: *seed, loading, is_resting: false, room })
+    };
 
     if let Some(changes) = snapshot.and_then(|snapshot| snapshot::unpack(snapshot, *seed)) {
         let mut instance = instantiate().await?;
@@ -72,11 +74,23 @@ impl Sandbox for WasmSandbox {
     }
 
     fn rest(&mut self) -> bool {
-        self.room.rest(self.instance.growth())
+        self.is_resting = self.room.rest(self.instance.growth());
+        self.is_resting
     }
 
     fn wake(&mut self) -> bool {
-        self.room.wake()
+        self.is_resting = !self.room.wake();
+        !self.is_resting
+    }
+}
+
+impl Drop for WasmSandbox {
+    /// The pool keeps a slot's pages for its next sandbox. One that was never woken shows that
+    /// more slots are in use than there is work for.
+    fn drop(&mut self) {
+        if self.is_resting {
+            self.instance.release_pages();
+        }
     }
 }
 
