@@ -37,9 +37,10 @@ pub(crate) async fn open(
         Box::new(WasmSandbox { instance, seed: *seed, loading, is_resting: false, room })
     };
 
-    if let Some(changes) = snapshot.and_then(|snapshot| snapshot::unpack(snapshot, *seed)) {
+    if let Some(snapshot) = snapshot.and_then(|snapshot| snapshot::check(snapshot, *seed)) {
         let mut instance = instantiate().await?;
-        changes.apply(instance.grow_to(changes.memory_size)?);
+        let restored = snapshot.apply(instance.grow_to(snapshot.memory_size)?);
+        restored.map_err(|error| Fault(format!("can't restore a snapshot: {error}")))?;
         return Ok(Opened::Restored(sandbox(instance, Duration::ZERO, room)));
     }
     let compiled = script.compiled(*limits, &room).await?;

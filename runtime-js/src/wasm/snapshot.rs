@@ -1,10 +1,17 @@
-//! A snapshot is the blocks of memory that differ from the image, XORed with it and compressed.
+//! A snapshot is how a sandbox's memory differs from the image.
 //!
-//! Layout: a checksum, the memory's size (u32), then compressed, a bit for each block and the
-//! changed blocks. The checksum covers the image's hash and the run's seed too, so a snapshot
-//! that is damaged, outdated or another run's is simply not used.
+//! Layout: a checksum, the memory's size (u32), and two compressed frames. The first has a bit for
+//! each block of the image, and the blocks that changed, XORed with it. The second is all that the
+//! memory grew by, which may be large, and so goes straight from and to it.
+//!
+//! The checksum covers the image's hash and the run's seed too, so a snapshot that is damaged,
+//! outdated or another run's is simply not used.
 
+use std::io;
 use std::time::Duration;
+
+use zstd::bulk::{Compressor, Decompressor};
+use zstd::zstd_safe::{find_frame_compressed_size, get_frame_content_size};
 
 use super::image;
 
@@ -16,19 +23,22 @@ const ZSTD_LEVEL: i32 = 1;
 
 /// `base` is the image's memory above the stack.
 pub fn take(memory: &[u8], base: &[u8], seed: u128) -> Option<Vec<u8>> {
-    let (blocks, _) = memory[STACK..].as_chunks::<BLOCK>();
-    let (base, _) = base.as_chunks::<BLOCK>();
+    let (within_image, growth) = memory[STACK..].split_at(base.len());
+    let (blocks, base) = (within_image.as_chunks::<BLOCK>().0, base.as_chunks::<BLOCK>().0);
     let mut changes = vec![0; blocks.len() / 8];
-    for (index, block) in blocks.iter().enumerate() {
-        let original = base.get(index).unwrap_or(&[0; BLOCK]);
+    for (index, (block, original)) in blocks.iter().zip(base).enumerate() {
         if block != original {
             changes[index / 8] |= 1 << (index % 8);
             changes.extend(block.iter().zip(original).map(|(now, before)| now ^ before));
         }
     }
+    let mut zstd = Compressor::new(ZSTD_LEVEL).ok()?;
+    let (changes, growth) = (zstd.compress(&changes).ok()?, zstd.compress(growth).ok()?);
     let size = (memory.len() as u32).to_le_bytes();
-    let body = [&size[..], &zstd::bulk::compress(&changes, ZSTD_LEVEL).ok()?].concat();
-    Some([&checksum(&body, seed)[..], &body].concat())
+    let mut snapshot = [&[0; CHECKSUM][..], &size, &changes, &growth].concat();
+    let (sum, body) = snapshot.split_first_chunk_mut()?;
+    *sum = checksum(body, seed);
+    Some(snapshot)
 }
 
 /// Estimated from measurements: a fixed part for the row, and the rest in step with the heap.
@@ -36,30 +46,37 @@ pub fn cost(growth: usize) -> Duration {
     Duration::from_micros(150 + growth as u64 / 512)
 }
 
-pub struct Changes {
+/// A snapshot that is whole, and fits this image and run.
+pub struct Checked<'a> {
     pub memory_size: usize,
-    changes: Vec<u8>,
+    changes: &'a [u8],
+    growth: &'a [u8],
 }
 
-pub fn unpack(snapshot: &[u8], seed: u128) -> Option<Changes> {
+pub fn check(snapshot: &[u8], seed: u128) -> Option<Checked<'_>> {
     let (expected, body) = snapshot.split_first_chunk()?;
-    let (size, compressed) =
-        body.split_first_chunk().filter(|_| checksum(body, seed) == *expected)?;
-    let length = zstd::zstd_safe::get_frame_content_size(compressed).ok()??;
-    let changes = zstd::bulk::decompress(compressed, length as usize).ok()?;
-    Some(Changes { memory_size: u32::from_le_bytes(*size) as usize, changes })
+    let (size, frames) = body.split_first_chunk().filter(|_| checksum(body, seed) == *expected)?;
+    let (changes, growth) = frames.split_at(find_frame_compressed_size(frames).ok()?);
+    Some(Checked { memory_size: u32::from_le_bytes(*size) as usize, changes, growth })
 }
 
-impl Changes {
+impl Checked<'_> {
     /// `memory` is a fresh instance's, grown to `memory_size`.
-    pub fn apply(&self, memory: &mut [u8]) {
-        let (blocks, _) = memory[STACK..].as_chunks_mut::<BLOCK>();
-        let (changed, differences) = self.changes.split_at(blocks.len() / 8);
+    pub fn apply(&self, memory: &mut [u8]) -> io::Result<()> {
+        let size_of = |frame| get_frame_content_size(frame).ok().flatten().unwrap_or(0) as usize;
+        let (image, growth) = memory.split_at_mut(self.memory_size - size_of(self.growth));
+        let mut zstd = Decompressor::new()?;
+        zstd.decompress_to_buffer(self.growth, growth)?;
+
+        let changes = zstd.decompress(self.changes, size_of(self.changes))?;
+        let (blocks, _) = image[STACK..].as_chunks_mut::<BLOCK>();
+        let (changed, differences) = changes.split_at(blocks.len() / 8);
         let is_changed = |index: usize| changed[index / 8] & (1 << (index % 8)) != 0;
         let blocks = blocks.iter_mut().enumerate().filter(|(index, _)| is_changed(*index));
         for ((_, block), difference) in blocks.zip(differences.as_chunks::<BLOCK>().0) {
             block.iter_mut().zip(difference).for_each(|(byte, change)| *byte ^= change);
         }
+        Ok(())
     }
 }
 
