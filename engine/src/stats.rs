@@ -11,6 +11,7 @@ pub(crate) enum Count {
     LostRaces,
     Turns,
     ScriptMicroseconds,
+    Rebuilds,
     Replays,
     RunsCompleted,
     RunsFailed,
@@ -19,11 +20,12 @@ pub(crate) enum Count {
     Faults,
 }
 
-const MEANINGS: [(&str, &str); 10] = [
+const MEANINGS: [(&str, &str); 11] = [
     ("commits", "Change sets committed"),
     ("lost_races", "Change sets redone because another process committed first"),
     ("turns", "Events given to runs"),
     ("script_microseconds", "Running time of scripts, without replay"),
+    ("rebuilds", "Resumes of a run that was not still in memory"),
     ("replays", "Resumes that replayed a whole journal"),
     ("runs_completed", "Runs that completed"),
     ("runs_failed", "Runs that failed"),

@@ -155,7 +155,7 @@ impl Exchange<'_> {
         } else if redactor.finds(&text) || redactor.finds(&content_type) {
             return Err("answered with a file that holds one of its secrets".into());
         } else {
-            return Ok(json!(File { name: self.name.into(), content_type, bytes: body.into() }));
+            return Ok(json!(File { name: self.name.into(), content_type, bytes: body }));
         };
         redactor.value(&mut result);
         Ok(result)

@@ -81,6 +81,7 @@ impl Stepper {
         if let Some(program) = core.shelf.take(id, item.run(run).journal) {
             return Source::Live(program);
         }
+        core.stats.add(Count::Rebuilds, (item.run(run).journal > 0).into());
         let stand_in = core
             .stand_ins
             .as_ref()

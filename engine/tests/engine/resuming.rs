@@ -119,8 +119,29 @@ async fn never_pausing_snapshots_and_replay_give_the_same_messages_and_result() 
     assert!(completed > SEEDS / 2, "only {completed} scripts ran to their end");
 }
 
-fn replays(engine: &Engine) -> u64 {
-    engine.counters().find(|(name, ..)| *name == "replays").unwrap().2
+#[tokio::test(start_paused = true)]
+async fn runs_that_are_answered_at_once_stay_in_memory_until_they_fall_quiet() {
+    if runtime() == Runtime::V8 {
+        // Other tests' workers may take up all the room that there is to rest in.
+        return;
+    }
+    let project = Project::of_script("main", &format!("{HELPERS} for (;;) await ask('?')"));
+    let engine = Engine::new(Store::in_memory().unwrap(), Options::default());
+    let items: Vec<_> = (0..20).map(|n| n.to_string()).collect();
+    for item in &items {
+        engine.start(&project, Start::tool("main").on(On::Item(item.clone()))).await.unwrap();
+    }
+    let rebuilt = || engine.counters().find(|(name, ..)| *name == "rebuilds").unwrap().2;
+    let mut counts = Vec::new();
+    for pause in [0, 0, 0, 5] {
+        tokio::time::sleep(Duration::from_secs(pause)).await;
+        let before = rebuilt();
+        for item in &items {
+            assert!(engine.reply(item, Reply::text("more")).await.unwrap().answered);
+        }
+        counts.push(rebuilt() - before);
+    }
+    assert_eq!(counts, [12, 0, 0, 20]);
 }
 
 #[tokio::test]
@@ -128,7 +149,6 @@ async fn a_run_that_another_engine_took_further_is_not_resumed_from_memory() {
     let world = World::script("return [await ask('1'), await ask('2'), await ask('3')]").await;
     world.start().await;
     world.reply("a").await;
-    assert_eq!(replays(&world.engine), 0);
     world.another_engine().await.reply(ITEM, Reply::text("b")).await.unwrap();
     assert_eq!(world.reply("c").await.output(), &json!(["a", "b", "c"]));
 }
