@@ -37,14 +37,27 @@ pub struct Writer {
 struct Queue {
     writes: VecDeque<Write>,
     is_committing: bool,
-    /// How long the last group took.
+    last: Option<LastGroup>,
+}
+
+struct LastGroup {
+    size: usize,
     took: Duration,
+    ended: Instant,
+}
+
+impl Queue {
+    /// Waiting for others is slow while scripts keep the threads busy, so a lone write doesn't.
+    fn expects_more(&self) -> bool {
+        self.last.as_ref().is_some_and(|last| last.size > 1 || last.ended.elapsed() < last.took)
+    }
 }
 
 /// The one group that is being committed. Dropping it lets the next begin.
 struct Group {
     writer: Arc<Writer>,
     writes: Vec<Write>,
+    size: usize,
     began: Instant,
     is_likely_quick: bool,
 }
@@ -59,8 +72,10 @@ impl Writer {
         let (done, mut written) = oneshot::channel();
         lock(&self.queue).writes.push_back(Write { statements, done });
         loop {
-            // Tokio comes back here once this thread has run out of other work.
-            tokio::task::yield_now().await;
+            if lock(&self.queue).expects_more() {
+                // Tokio comes back here once this thread has run out of other work.
+                tokio::task::yield_now().await;
+            }
             let group_ended = self.group_ended.notified();
             if written.is_empty()
                 && let Some(group) = self.next_group()
@@ -86,8 +101,15 @@ impl Writer {
             queue.writes.drain(..count).filter(|write| !write.done.is_closed()).collect();
         let bytes: usize =
             writes.iter().flat_map(|write| &write.statements).map(Statement::size).sum();
-        let is_likely_quick = queue.took < QUICK && bytes < GROUP_BYTES;
-        Some(Group { writer: self.clone(), writes, began: Instant::now(), is_likely_quick })
+        let is_likely_quick =
+            bytes < GROUP_BYTES && queue.last.as_ref().is_none_or(|last| last.took < QUICK);
+        Some(Group {
+            writer: self.clone(),
+            size: count,
+            writes,
+            began: Instant::now(),
+            is_likely_quick,
+        })
     }
 }
 
@@ -147,8 +169,9 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
+        let last = LastGroup { size: self.size, took: self.began.elapsed(), ended: Instant::now() };
         let mut queue = lock(&self.writer.queue);
-        (queue.is_committing, queue.took) = (false, self.began.elapsed());
+        (queue.is_committing, queue.last) = (false, Some(last));
         drop(queue);
         self.writer.group_ended.notify_waiters();
     }
