@@ -1,4 +1,4 @@
-//! Holdline's own benchmarks. `cargo bench --bench holdline` runs them all, in about ten minutes;
+//! Holdline's own benchmarks. `cargo bench --bench holdline` runs them all, in a few minutes;
 //! `cargo bench --bench holdline -- replies wide` runs some. Each checks the results that it times.
 
 mod basics;

@@ -8,7 +8,7 @@ tools=${HOLDLINE_PEER_TOOLS:-/var/tmp/holdline-peers}
 export PATH=$tools/bin:$PATH
 [ -d node_modules ] || npm install --no-audit --no-fund --no-package-lock
 if [ -z "${HOLDLINE_BIN:-}" ]; then
-  cargo build --release --manifest-path ../../Cargo.toml --bin holdline --example floor
+  cargo build --release --manifest-path ../../Cargo.toml -p holdline --bin holdline --example floor
   export HOLDLINE_BIN=$PWD/../../target/release/holdline
 fi
 export FLOOR_BIN=${FLOOR_BIN:-$(dirname "$HOLDLINE_BIN")/examples/floor}
