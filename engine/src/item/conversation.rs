@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::history::{Content, FileRef, StoredMessage};
 use super::mail::MailThread;
 use super::run::Ending;
+use super::unclaimed::Unclaimed;
 use super::{Alarm, Item};
 use crate::clock::Millis;
 use crate::ids::{RunNo, Seq};
@@ -31,9 +32,8 @@ pub(crate) struct Conversation {
     /// The position of the last message with a form.
     #[serde(skip_serializing_if = "is_default")]
     pub form: Seq,
-    /// The person's messages since the last question that have answered nothing.
-    #[serde(skip_serializing_if = "VecDeque::is_empty")]
-    pub(super) unclaimed: VecDeque<Seq>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub unclaimed: Unclaimed,
     /// When each message was sent, in the last day, since the person last wrote.
     #[serde(skip_serializing_if = "VecDeque::is_empty")]
     pub(super) unanswered: VecDeque<Millis>,
@@ -182,10 +182,11 @@ impl Item {
             let asked = self.post(run, conversation, *question)?;
             let thread = &mut self.state.conversations[conversation];
             thread.asked = asked;
-            thread.unclaimed.clear();
-        } else if let Some(message) = thread.unclaimed.pop_front() {
+            thread.unclaimed = Unclaimed::default();
+        } else if let Some(claim) = thread.unclaimed.claim_oldest() {
             thread.waits.pop_front();
-            self.deliver(run, Event::Resolve(call, Value::Null.into())).message = Some(message);
+            self.deliver(run, Event::Resolve(call, Value::Null.into())).claim =
+                Some((conversation, claim));
             return Ok(());
         }
         if let Some(timeout) = timeout {

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::Claim;
 use crate::clock::Millis;
 use crate::ids::{ItemKey, RunNo, Seq};
 use crate::store::{EntryRow, Range};
@@ -255,6 +256,21 @@ impl History {
     /// A message that the item's own state refers to.
     pub async fn message(&self, seq: Seq) -> Result<(usize, StoredMessage)> {
         self.find_message(seq).await?.ok_or_else(|| Error::damaged("a message is missing"))
+    }
+
+    pub async fn claimed(&self, conversation: usize, claim: Claim) -> Result<(Seq, StoredMessage)> {
+        const PAGE: u32 = 8;
+        let Claim { mut after, mut skip } = claim;
+        loop {
+            let page = self.messages(conversation, after, Seq::MAX, PAGE).await?;
+            after = page.last().ok_or_else(|| Error::damaged("a message is missing"))?.0;
+            for (seq, message) in page {
+                if message.from == Sender::Person && message.run.is_none() {
+                    let Some(left) = skip.checked_sub(1) else { return Ok((seq, message)) };
+                    skip = left;
+                }
+            }
+        }
     }
 
     pub async fn timeline(&self, after: Seq, limit: u32) -> Result<Vec<(Seq, TimelineEntry)>> {

@@ -164,7 +164,7 @@ impl Item {
         } else if self.state.closed.is_some() {
             self.say_closed(conversation);
         } else {
-            thread.unclaimed.push_back(seq);
+            thread.unclaimed.add(seq);
             self.wake_readers(conversation, "A message came in.", seq);
         }
     }

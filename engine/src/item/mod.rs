@@ -17,6 +17,7 @@ mod send;
 mod steps;
 mod tasks;
 mod timers;
+mod unclaimed;
 mod workflow;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -35,6 +36,7 @@ pub(crate) use mail::{Letter, Refusal};
 pub(crate) use receipts::Receipt;
 pub(crate) use run::{Run, not_held};
 pub(crate) use tasks::{Launch, Outcome, Work};
+pub(crate) use unclaimed::Claim;
 
 use crate::clock::Millis;
 use crate::ids::{ItemKey, RunNo, Seq};
@@ -133,9 +135,9 @@ pub(crate) struct Delivery {
     pub run: RunNo,
     pub at: Millis,
     pub event: Arc<Event>,
-    /// An earlier message, whose content is the value that the event resolves to.
+    /// A conversation and an earlier message there, whose content the event resolves to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub message: Option<Seq>,
+    pub claim: Option<(usize, Claim)>,
     /// It settles a call at once, so it is part of the turn that made the call.
     #[serde(default, skip_serializing_if = "is_default")]
     pub same_turn: bool,
@@ -332,7 +334,7 @@ impl Item {
             run,
             at,
             event: event.into(),
-            message: None,
+            claim: None,
             same_turn: false,
             by_timer: false,
             cause,

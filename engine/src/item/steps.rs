@@ -10,7 +10,7 @@ use super::run::{Caller, Ending, Run};
 use super::tasks::Job;
 use super::{Alarm, Delivery, Item, settlement};
 use crate::agent::{MODEL_CALL, UPDATE_ITEM};
-use crate::ids::RunNo;
+use crate::ids::{RunNo, Seq};
 use crate::project::Kind;
 
 /// A run's log is cut here.
@@ -36,12 +36,16 @@ impl Item {
         }
     }
 
-    /// Takes the first delivery out of the inbox, given the step that it led to.
-    pub fn apply(&mut self, entry: &JournalEntry, step: Step) {
+    /// Takes the first delivery out of the inbox, given the step that it led to, and the position
+    /// of any message that it had a claim on.
+    pub fn apply(&mut self, entry: &JournalEntry, step: Step, claimed: Option<Seq>) {
         let delivery = self.state.inbox.pop_front().expect("the step was for this delivery");
         let number = delivery.run;
         self.state.cause = delivery.cause;
         self.add_to_journal(number, entry);
+        if let Some(((conversation, claim), message)) = delivery.claim.zip(claimed) {
+            self.state.conversations[conversation].unclaimed.found(claim, message);
+        }
 
         let run = self.run_mut(number);
         let cpu = step.cpu.as_micros() as u64;

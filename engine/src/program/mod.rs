@@ -56,6 +56,7 @@ pub(crate) struct Job {
     journal: Seq,
     snapshot: Option<Seq>,
     accepted: Seq,
+    claimed: Option<Seq>,
 }
 
 pub(crate) enum Executed {
@@ -66,6 +67,8 @@ pub(crate) enum Executed {
         step: Step,
         /// Set if the whole journal had to be replayed: what that took.
         full_replay: Option<Duration>,
+        /// The position of the message that the delivery had a claim on.
+        claimed: Option<Seq>,
     },
     Diverged(Failure),
 }
@@ -136,6 +139,7 @@ impl Job {
             journal: run.journal,
             snapshot: run.snapshot,
             accepted: if run.accepting { run.journal } else { run.accepted },
+            claimed: None,
             delivery,
         }
     }
@@ -145,11 +149,12 @@ impl Job {
     }
 
     pub async fn execute(mut self, mut source: Source) -> Result<Executed> {
-        if let (Some(message), Event::Resolve(call, _)) =
-            (self.delivery.message, &*self.delivery.event)
+        if let (Some((conversation, claim)), &Event::Resolve(call, _)) =
+            (self.delivery.claim, &*self.delivery.event)
         {
-            let answer = self.history().message(message).await?.1.content.answer();
-            self.delivery.event = Event::Resolve(*call, answer.into()).into();
+            let (position, message) = self.history().claimed(conversation, claim).await?;
+            self.delivery.event = Event::Resolve(call, message.content.answer().into()).into();
+            self.claimed = Some(position);
         }
         for attempt in 1.. {
             match self.attempt(std::mem::replace(&mut source, Source::Sandbox(None))).await {
@@ -204,7 +209,7 @@ impl Job {
             answers,
             digest: digest(&step),
         };
-        Executed::Stepped { program, entry, step, full_replay }
+        Executed::Stepped { program, entry, step, full_replay, claimed: self.claimed }
     }
 
     /// Also gives the position after which the journal must be replayed.

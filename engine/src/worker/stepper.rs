@@ -101,14 +101,14 @@ impl Stepper {
         item.state.lease.iter_mut().for_each(|lease| lease.deaths = 0);
         match executed {
             Executed::Diverged(why) => item.hold(run, why),
-            Executed::Stepped { program, entry, step, full_replay } => {
+            Executed::Stepped { program, entry, step, full_replay, claimed } => {
                 core.stats.add(Count::Turns, 1);
                 core.stats.add(Count::ScriptMicroseconds, step.cpu.as_micros() as u64);
                 if let Some(took) = full_replay {
                     core.stats.add(Count::Replays, (item.run(run).journal > 0).into());
                     item.run_mut(run).replay_cpu = took.as_micros() as u64;
                 }
-                item.apply(&entry, step);
+                item.apply(&entry, step, claimed);
                 self.at_hand.extend(program.map(|program| (run, program)));
             }
         }

@@ -277,3 +277,26 @@ async fn a_long_transcript_behaves_as_a_plain_array_of_its_own() {
     }
     assert_eq!(update.output(), &json!([[], "a39", 80]));
 }
+
+#[tokio::test]
+async fn a_backlog_of_messages_is_taken_in_order_and_does_not_swell_the_state() {
+    let source = "await ask('Ready?'); await sleep(1000);
+        const next = () => send({ action: 'wait' }), taken = [];
+        while (taken.length < 300) {
+            taken.push(await next(), ...await Promise.all([next(), next()]));
+            if (taken.length % 60 === 0) await tell('Got them.');
+        }
+        return [...taken, await next()]";
+    let mut world = World::script(source).await;
+    let started = world.start().await;
+    world.reply("the answer").await;
+    let texts: Vec<_> = (0..=300).map(|n| n.to_string()).collect();
+    for text in &texts[..300] {
+        assert!(!world.reply(text).await.answered);
+    }
+    assert!(world.database.measure("SELECT sum(length(state)) FROM items").await < 400);
+    world.restart().await;
+    world.advance(HOUR).await;
+    assert!(world.reply("300").await.answered);
+    assert_eq!(world.run(&started).await.output, json!(texts));
+}
