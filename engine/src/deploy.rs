@@ -19,6 +19,12 @@ const FRESH_FOR: Duration = Duration::from_millis(500);
 const BATCH: u32 = 256;
 
 impl Core {
+    /// As the store has it at this moment.
+    async fn current_revision(&self) -> Result<Option<String>> {
+        let revision = self.store.records(SETTINGS).get("revision").await?;
+        Ok(revision.map(|revision| String::from_utf8_lossy(&revision).into()))
+    }
+
     pub async fn current(&self) -> Result<Option<Project>> {
         if let Some((_, current)) =
             lock(&self.current).as_ref().filter(|(read, _)| read.elapsed() < FRESH_FOR)
@@ -26,8 +32,8 @@ impl Core {
             return Ok(current.clone());
         }
         let began = Instant::now();
-        let current = match self.store.records(SETTINGS).get("revision").await? {
-            Some(revision) => Some(self.project(&String::from_utf8_lossy(&revision)).await?),
+        let current = match self.current_revision().await? {
+            Some(revision) => Some(self.project(&revision).await?),
             None => None,
         };
         // A deploy in this process may have overtaken the read.
@@ -41,13 +47,7 @@ impl Engine {
     /// Makes a project the store's current revision. Runs that have started keep their own.
     pub async fn deploy(&self, project: &Project) -> Result<()> {
         let (core, revision) = (&self.0, project.revision());
-        if core
-            .store
-            .records(SETTINGS)
-            .get("revision")
-            .await?
-            .is_none_or(|current| current != revision.as_bytes())
-        {
+        if core.current_revision().await?.is_none_or(|current| current != **revision) {
             core.store.add_revision(revision, project.to_stored()).await?;
             core.store.records(SETTINGS).put("revision", None, revision.as_bytes().into()).await?;
         }
@@ -72,10 +72,8 @@ impl Engine {
 
     /// The files of the revision that is current at this moment, if they were kept.
     pub async fn sources(&self) -> Result<Option<Sources>> {
-        let Some(revision) = self.store().records(SETTINGS).get("revision").await? else {
-            return Ok(None);
-        };
-        let kept = self.store().records(SOURCES).get(&String::from_utf8_lossy(&revision)).await?;
+        let Some(revision) = self.0.current_revision().await? else { return Ok(None) };
+        let kept = self.store().records(SOURCES).get(&revision).await?;
         kept.map(|sources| json::decode(&sources)).transpose()
     }
 

@@ -77,9 +77,7 @@ impl Engine {
         }
         rows.sort_by_key(|row| Reverse(row.key.0));
         rows.dedup_by_key(|row| row.key);
-        let has_more = rows.len() > limit as usize;
-        rows.truncate(limit as usize);
-        let next = rows.last().filter(|_| has_more).map(|last| last.key.to_string());
+        let Page { data: rows, next } = Page::first(rows, limit, |row| row.key.to_string());
         let mut data = Vec::new();
         for row in rows {
             data.push(self.work_item(Item::load(row, &self.0.store)?).await?);
@@ -134,12 +132,12 @@ impl Engine {
         }
         rows.sort_by_key(|(row, _)| Reverse((row.id.item.0, row.id.number)));
         rows.dedup_by_key(|(row, _)| row.id);
-        let has_more = rows.len() > limit as usize;
+        let Page { data: rows, next } = Page::first(rows, limit, |(row, _)| row.id.to_string());
         let mut data = Vec::new();
-        for (row, name) in rows.into_iter().take(limit as usize) {
+        for (row, name) in rows {
             data.push(self.detail(row, name).await?);
         }
-        Ok(Page { next: data.last().filter(|_| has_more).map(|last| last.run.id.clone()), data })
+        Ok(Page { data, next })
     }
 
     async fn detail(&self, row: RunRow, name: Option<String>) -> Result<RunDetail> {
@@ -179,16 +177,8 @@ impl Engine {
         };
         let stored =
             item.history.messages(conversation, after, Seq::MAX, limit.saturating_add(1)).await?;
-        let has_more = stored.len() > limit as usize;
-        let data: Vec<_> = stored
-            .into_iter()
-            .take(limit as usize)
-            .map(|(seq, message)| Message::of(&item, seq, conversation, message))
-            .collect();
-        Ok(Page {
-            next: data.last().filter(|_| has_more).map(|last| item.key.message_id(last.position)),
-            data,
-        })
+        let page = Page::first(stored, limit, |(seq, _)| item.key.message_id(*seq));
+        Ok(page.map(|(seq, message)| Message::of(&item, seq, conversation, message)))
     }
 
     /// One of a message's attachments, counted from 0, with its content.

@@ -386,3 +386,17 @@ pub struct Page<T> {
     /// Pass this as `after` for the next page. Absent on the last.
     pub next: Option<String>,
 }
+
+impl<T> Page<T> {
+    /// The first `limit` entries. Read one more than that, since it shows that a page follows.
+    pub fn first(mut data: Vec<T>, limit: u32, cursor: impl FnOnce(&T) -> String) -> Self {
+        let has_more = data.len() > limit as usize;
+        data.truncate(limit as usize);
+        Self { next: data.last().filter(|_| has_more).map(cursor), data }
+    }
+
+    /// The same page, with each entry changed.
+    pub fn map<U>(self, change: impl FnMut(T) -> U) -> Page<U> {
+        Page { data: self.data.into_iter().map(change).collect(), next: self.next }
+    }
+}

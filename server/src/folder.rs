@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use holdline_engine::{Problems, Project, Sources, Watch};
 
-use crate::builder::{FolderLock, blocking};
+use crate::blocking::blocking;
+use crate::builder::FolderLock;
 use crate::{App, StartError};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);

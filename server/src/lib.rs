@@ -3,6 +3,7 @@
 
 mod api;
 mod assets;
+mod blocking;
 mod builder;
 mod chat;
 mod console;

@@ -7,7 +7,7 @@ use super::history::Note;
 use super::{Alarm, Conversation, ITEM_ITSELF, Item};
 use crate::json::check_size;
 use crate::project::Tool;
-use crate::suggest::{hint, reword};
+use crate::suggest::{no_such, reword};
 use crate::{Error, ErrorKind, Project, Result, Time};
 
 /// The value that can be given to a conversation property.
@@ -141,12 +141,7 @@ impl Item {
                         .map_err(|why| format!("{name}.recipients: {why}"))?;
                     parties.push((conversation, recipients));
                 }
-                (None, _) => {
-                    return Err(format!(
-                        "there is no property `{name}`{}",
-                        hint(name, fields.keys())
-                    ));
-                }
+                (None, _) => return Err(no_such("property", name, fields.keys())),
                 (Some(_), _) if value.is_null() => {}
                 (Some(field), _) => field.validate(name, value)?,
             }

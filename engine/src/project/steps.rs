@@ -13,7 +13,7 @@ use super::files::SETTINGS_FILE;
 use super::tool::{BUILT_IN_TOOLS, DEFAULT_CONVERSATION};
 use super::{Content, Kind, Manifest, Problems, Project, Tool};
 use crate::clock::Millis;
-use crate::suggest::{hint, no_such};
+use crate::suggest::no_such;
 use crate::{Channel, Error, ErrorKind, Time};
 
 /// One step of a workflow. It has one of `tool`, `instructions` and `steps`.
@@ -86,12 +86,8 @@ impl Project {
     /// Refuses a name that no step or substep has.
     pub fn check_step(&self, name: &str) -> crate::Result<()> {
         self.step(name).map(drop).ok_or_else(|| {
-            let hint = hint(name, self.all_steps().map(|step| &step.name));
-            Error::new(
-                ErrorKind::NotFound,
-                "unknown_step",
-                format!("there is no step `{name}`{hint}"),
-            )
+            let why = no_such("step", name, self.all_steps().map(|step| &step.name));
+            Error::new(ErrorKind::NotFound, "unknown_step", why)
         })
     }
 

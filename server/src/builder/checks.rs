@@ -9,8 +9,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::sync::Semaphore;
 
-use super::{blocking, faulty, settled_sources};
+use super::{faulty, settled_sources};
 use crate::App;
+use crate::blocking::blocking;
 use crate::http::Problem;
 
 /// As `holdline check`: the definitions, every script and every test file.

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use holdline_engine::{Problem, Problems, ToolText, read_text};
 
-use super::blocking;
+use crate::blocking::blocking;
 
 const UNFINISHED: &str = ".holdline-save.json";
 

@@ -15,6 +15,7 @@ pub use checks::{TestReport, run_tests};
 pub use disk::FolderLock;
 
 use crate::App;
+use crate::blocking::blocking;
 use crate::http::Problem;
 
 /// The versions that an edit may replace. `*` stands for any.
@@ -182,10 +183,6 @@ async fn loader(app: &App) -> Result<Loader, Problem> {
         None => app.project().await?.runtime(),
     };
     Ok(Loader { runtime, ..app.loader.clone() })
-}
-
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.expect("it doesn't panic")
 }
 
 fn faulty(problems: Problems) -> Problem {

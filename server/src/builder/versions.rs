@@ -69,12 +69,9 @@ pub(super) async fn keep(app: &App, name: &str, tool: &ToolText) -> Result<()> {
 /// Newest first. A tool that was deleted still has them.
 pub async fn list(app: &App, name: &str, after: Option<&str>, limit: u32) -> Result<Page<Version>> {
     ToolText::check_name(name)?;
-    let mut found = kept(app, name, after.unwrap_or_default(), limit + 1).await?;
+    let found = kept(app, name, after.unwrap_or_default(), limit + 1).await?;
     if found.is_empty() && after.is_none() {
         app.project().await?.tool(name)?;
     }
-    let has_more = found.len() > limit as usize;
-    found.truncate(limit as usize);
-    let next = found.last().filter(|_| has_more).map(Kept::cursor);
-    Ok(Page { data: found.into_iter().map(Version::from).collect(), next })
+    Ok(Page::first(found, limit, Kept::cursor).map(Version::from))
 }

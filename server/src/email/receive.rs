@@ -11,6 +11,7 @@ use super::aside::set_aside;
 use super::send::our_address;
 use super::{quoted, thread};
 use crate::App;
+use crate::blocking::blocking;
 
 const NEW_ITEMS_IN_AN_HOUR: u32 = 10;
 
@@ -25,7 +26,7 @@ pub async fn receive(
 ) -> Result<Update> {
     let project = app.project().await?;
     let address = our_address(&project).to_owned();
-    let (form_links, mail) = off_thread(move || {
+    let (form_links, mail) = blocking(move || {
         let mail = Incoming::parse(&raw, &address);
         (quoted::form_links(&mail.text), mail)
     })
@@ -41,7 +42,7 @@ pub async fn receive(
         None => vec![],
     };
     let fails_dmarc = mail.fails_dmarc;
-    let reply = off_thread(move || as_reply(mail, &sent)).await;
+    let reply = blocking(move || as_reply(mail, &sent)).await;
 
     let taken = match &thread {
         _ if oversized => Err(refused("it is too large, so only its headers were read")),
@@ -74,11 +75,6 @@ pub async fn receive(
 /// The mail is set aside, and only the message is shown.
 fn refused(why: &str) -> Error {
     Error::new(ErrorKind::Invalid, "refused_mail", why)
-}
-
-/// A large mail takes long enough to hold up other requests.
-async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.expect("reading mail doesn't panic")
 }
 
 fn as_reply(mail: Incoming, sent: &[String]) -> Reply {
