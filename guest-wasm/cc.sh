@@ -3,7 +3,7 @@
 set -euo pipefail
 for argument in "$@"; do
   if [[ $argument == */out/quickjs.c ]]; then
-    patch --silent --forward --fuzz=0 --no-backup-if-mismatch "$argument" "$(dirname "$0")/quickjs.patch"
+    cat "$(dirname "$0")"/patches/* | patch --silent --forward --fuzz=0 --no-backup-if-mismatch "$argument"
   fi
 done
 exec "$GUEST_CLANG" "$@"

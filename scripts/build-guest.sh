@@ -24,6 +24,7 @@ fi
   micromamba create -y -q -p "$toolchain" -c conda-forge "rust=$RUST" "rust-std-wasm32-unknown-unknown=$RUST"
 export PATH=$toolchain/bin:$PATH RUSTC=$toolchain/bin/rustc
 unset CFLAGS RUSTFLAGS
+export LC_ALL=C
 
 cd "$crate"
 cargo fetch --locked
@@ -35,8 +36,8 @@ flags+=(-Clink-arg=--stack-first -Clink-arg=-zstack-size=1048576)
 CARGO_ENCODED_RUSTFLAGS=$(IFS=$'\x1f'; echo "${flags[*]}")
 export CARGO_ENCODED_RUSTFLAGS
 export GUEST_CLANG=clang-$LLVM CC_wasm32_unknown_unknown=$crate/cc.sh AR_wasm32_unknown_unknown=llvm-ar-$LLVM
-# Naming the patch makes cargo compile QuickJS again when it changes.
-export CFLAGS_wasm32_unknown_unknown="-mbulk-memory -mnontrapping-fptoint -msign-ext -DPATCH=$(cksum <quickjs.patch | cut -d" " -f1)"
+# Naming the patches makes cargo compile QuickJS again when they change.
+export CFLAGS_wasm32_unknown_unknown="-mbulk-memory -mnontrapping-fptoint -msign-ext -DPATCH=$(cat patches/* | cksum | cut -d" " -f1)"
 
 options=(--release --locked --target wasm32-unknown-unknown --target-dir "$target")
 cargo build "${options[@]}"

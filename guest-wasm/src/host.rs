@@ -1,6 +1,6 @@
 //! The way to the host. A message is a list of fields, each a 32-bit length and that many bytes.
 
-use std::slice;
+use std::{iter, slice};
 
 use rquickjs::function::Rest;
 use rquickjs::{Ctx, Error, Exception, Result, TypedArray, Value, qjs};
@@ -23,14 +23,18 @@ pub fn receive(length: usize) -> Vec<u8> {
     buffer
 }
 
-pub fn fields(mut message: &[u8]) -> Vec<&[u8]> {
-    let mut fields = Vec::new();
-    while let Some((length, rest)) = message.split_first_chunk() {
-        let (field, rest) = rest.split_at(u32::from_le_bytes(*length) as usize);
-        fields.push(field);
-        message = rest;
-    }
-    fields
+pub fn fields(mut message: &[u8]) -> impl Iterator<Item = &[u8]> {
+    iter::from_fn(move || {
+        let (length, rest) = message.split_first_chunk()?;
+        let field;
+        (field, message) = rest.split_at(u32::from_le_bytes(*length) as usize);
+        Some(field)
+    })
+}
+
+pub fn pair(message: &[u8]) -> Option<(&[u8], &[u8])> {
+    let mut fields = fields(message);
+    fields.next().zip(fields.next())
 }
 
 fn push_field(message: &mut Vec<u8>, field: &[u8]) {
@@ -43,7 +47,7 @@ fn exchange(message: Vec<u8>) -> Vec<u8> {
     // SAFETY: the host only reads the message.
     let length = unsafe { send(message.as_ptr(), message.len()) };
     drop(message);
-    receive(length)
+    if length == 0 { vec![] } else { receive(length) }
 }
 
 /// Calls the host. Its answer has two fields: a kind and a value.
@@ -59,7 +63,7 @@ pub fn text<'js>(ctx: &Ctx<'js>, bytes: &[u8]) -> Value<'js> {
 
 /// The prelude's `host(name, ...args)`: a `Uint8Array` goes as it is, anything else as text.
 pub fn call_from_javascript<'js>(ctx: Ctx<'js>, args: Rest<Value<'js>>) -> Result<Value<'js>> {
-    let mut message = Vec::new();
+    let mut message = Vec::with_capacity(256);
     for arg in args.iter() {
         match arg.as_object().and_then(|object| object.as_typed_array::<u8>()) {
             // SAFETY: no JavaScript runs while the bytes are borrowed.
@@ -67,10 +71,10 @@ pub fn call_from_javascript<'js>(ctx: Ctx<'js>, args: Rest<Value<'js>>) -> Resul
             None => push_text(&ctx, &mut message, arg)?,
         }
     }
-    match fields(&exchange(message))[..] {
-        [b"text", value] => Ok(text(&ctx, value)),
-        [b"bytes", value] => Ok(TypedArray::<u8>::new_copy(ctx, value)?.into_value()),
-        [b"error", why] => Err(Exception::throw_message(&ctx, str::from_utf8(why).unwrap())),
+    match pair(&exchange(message)) {
+        Some((b"text", value)) => Ok(text(&ctx, value)),
+        Some((b"bytes", value)) => Ok(TypedArray::<u8>::new_copy(ctx, value)?.into_value()),
+        Some((b"error", why)) => Err(Exception::throw_message(&ctx, str::from_utf8(why).unwrap())),
         _ => Ok(Value::new_undefined(ctx)),
     }
 }

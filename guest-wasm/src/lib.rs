@@ -12,7 +12,7 @@ mod modules;
 
 use std::cell::OnceCell;
 
-use rquickjs::function::{IntoArgs, Rest};
+use rquickjs::function::IntoArgs;
 use rquickjs::{Coerced, Context, Ctx, Function, Module, Object, Persistent, Runtime, Value};
 
 /// Of the 1 MiB stack that the linker reserves; the rest is for reporting the overflow.
@@ -20,25 +20,39 @@ const STACK_LIMIT: usize = 960 * 1024;
 /// Collecting cycles touches every object, which a small script should not pay for.
 const FIRST_COLLECTION: usize = 2 * 1024 * 1024;
 
+/// The exports of the prelude's main module, in the order of [`Prelude`].
+const PRELUDE: [&str; 5] = ["load", "deliver", "fail", "idle", "trackRejection"];
+
+enum Prelude {
+    Load,
+    Deliver,
+    Fail,
+    Idle,
+    TrackRejection,
+}
+
 struct Guest {
     context: Context,
-    /// The exports of the prelude's main module.
-    prelude: Persistent<Object<'static>>,
+    prelude: [Persistent<Function<'static>>; PRELUDE.len()],
 }
 
 thread_local! {
     static GUEST: OnceCell<Guest> = const { OnceCell::new() };
 }
 
+unsafe extern "C" {
+    /// Unless something calls this, the linker runs libc's set-up and exit around every export.
+    safe fn __wasm_call_ctors();
+}
+
 fn with_context<T>(work: impl FnOnce(Ctx) -> T) -> T {
     GUEST.with(|guest| guest.get().unwrap().context.with(work))
 }
 
-fn call_prelude<'js>(ctx: &Ctx<'js>, export: &str, args: impl IntoArgs<'js>) {
-    let prelude = GUEST.with(|guest| guest.get().unwrap().prelude.clone());
-    let function: Function = prelude.restore(ctx).unwrap().get(export).unwrap();
+fn call_prelude<'js>(ctx: &Ctx<'js>, export: Prelude, args: impl IntoArgs<'js>) {
+    let function = GUEST.with(|guest| guest.get().unwrap().prelude[export as usize].clone());
     // A call fails only on a full stack, deep in the script's own recursion.
-    if function.call::<_, ()>(args).is_err() {
+    if function.restore(ctx).unwrap().call::<_, ()>(args).is_err() {
         ctx.catch();
     }
 }
@@ -46,6 +60,7 @@ fn call_prelude<'js>(ctx: &Ctx<'js>, export: &str, args: impl IntoArgs<'js>) {
 /// Evaluates the prelude. The memory that results is the image that every sandbox starts from.
 #[unsafe(no_mangle)]
 pub extern "C" fn initialize() {
+    __wasm_call_ctors();
     let runtime = Runtime::new_with_alloc(allocator::SizedAllocator).unwrap();
     runtime.set_max_stack_size(STACK_LIMIT);
     runtime.set_loader(modules::Prelude, modules::Prelude);
@@ -54,7 +69,8 @@ pub extern "C" fn initialize() {
         let bridge = Function::new(ctx.clone(), host::call_from_javascript).unwrap();
         ctx.globals().set("host", bridge).unwrap();
         match Module::import(&ctx, "./wasm.js").and_then(|module| module.finish::<Object>()) {
-            Ok(exports) => Persistent::save(&ctx, exports),
+            Ok(exports) => PRELUDE
+                .map(|name| Persistent::save(&ctx, exports.get::<_, Function>(name).unwrap())),
             Err(_) => {
                 report_exception(&ctx);
                 panic!("the prelude threw");
@@ -63,11 +79,11 @@ pub extern "C" fn initialize() {
     });
     runtime.set_loader(modules::Nothing, modules::Nothing);
     runtime.set_host_promise_rejection_tracker(Some(Box::new(|ctx, promise, reason, handled| {
-        call_prelude(&ctx, "trackRejection", (promise, reason, handled));
+        call_prelude(&ctx, Prelude::TrackRejection, (promise, reason, handled));
     })));
     runtime.run_gc();
     runtime.set_gc_threshold(FIRST_COLLECTION);
-    context.with(|ctx| heap::fill_gaps(&ctx));
+    context.with(|ctx| heap::freeze(&ctx));
     assert!(GUEST.with(|guest| guest.set(Guest { context, prelude })).is_ok());
 }
 
@@ -75,7 +91,7 @@ pub extern "C" fn initialize() {
 #[unsafe(no_mangle)]
 pub extern "C" fn compile(length: usize) {
     let message = host::receive(length);
-    let [file, source] = host::fields(&message)[..] else { panic!("expected a file and source") };
+    let (file, source) = host::pair(&message).expect("a file and its source");
     with_context(|ctx| {
         let compiled = bytecode::compile(&ctx, file, source).and_then(|bytecode| {
             let Coerced(text) = bytecode::evaluate(&ctx, &bytecode)?.get::<Coerced<String>>()?;
@@ -88,26 +104,27 @@ pub extern "C" fn compile(length: usize) {
     });
 }
 
-/// Hands the prelude the script's function, from bytecode that [`compile`] made.
-#[unsafe(no_mangle)]
-pub extern "C" fn load(length: usize) {
-    let bytecode = host::receive(length);
-    with_context(|ctx| call_prelude(&ctx, "load", (bytecode::evaluate(&ctx, &bytecode).unwrap(),)));
-}
-
 /// Gives the prelude one event, and runs every job that follows from it.
 #[unsafe(no_mangle)]
 pub extern "C" fn deliver(length: usize) {
-    let message = host::receive(length);
     with_context(|ctx| {
-        let fields = host::fields(&message).into_iter().map(|field| host::text(&ctx, field));
-        let fields: Vec<Value> = fields.collect();
-        call_prelude(&ctx, "deliver", (Rest(fields),));
+        let event = take_event(&ctx, &host::receive(length));
+        call_prelude(&ctx, Prelude::Deliver, event);
         while let Err(thrown) = ctx.drain_jobs() {
-            call_prelude(&ctx, "fail", (thrown.into_value(&ctx).unwrap(),));
+            call_prelude(&ctx, Prelude::Fail, (thrown.into_value(&ctx).unwrap(),));
         }
-        call_prelude(&ctx, "idle", ());
+        call_prelude(&ctx, Prelude::Idle, ());
     });
+}
+
+/// Before the first event comes the bytecode that [`compile`] made. Later that field is empty.
+fn take_event<'js>(ctx: &Ctx<'js>, message: &[u8]) -> (Value<'js>, Value<'js>, Value<'js>) {
+    let mut fields = host::fields(message);
+    if let Some(bytecode) = fields.next().filter(|bytecode| !bytecode.is_empty()) {
+        call_prelude(ctx, Prelude::Load, (bytecode::evaluate(ctx, bytecode).unwrap(),));
+    }
+    let mut next = || host::text(ctx, fields.next().unwrap_or_default());
+    (next(), next(), next())
 }
 
 /// Reports an exception that was thrown where the prelude can't describe it.

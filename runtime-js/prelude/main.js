@@ -36,8 +36,8 @@ export function load(compiled) {
 /** @param {string} scopeJson @param {string} inputJson */
 async function start(scopeJson, inputJson) {
   const { tools, conversations, dates } = parse(scopeJson);
-  for (const tool of tools) addTool(tool);
-  for (const [name, conversation] of conversations) addConversation(name, conversation);
+  for (let i = 0; i < tools.length; i++) addTool(tools[i]);
+  for (let i = 0; i < conversations.length; i++) addConversation(conversations[i][0], conversations[i][1]);
   setInput(inputJson, dates);
   startClock();
   try {

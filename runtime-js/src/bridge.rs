@@ -6,10 +6,10 @@ use std::borrow::Cow;
 use std::str::FromStr;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde::de::value::{Error as NameError, StrDeserializer};
-use serde_json::Value;
 
-use crate::message::pack;
+use crate::message::append;
 use crate::script::locate;
 use crate::{Allowance, Command, Delivery, End, Event, Failure, Level, Limits, LogLine};
 use crate::{MAX_DEPTH, Step, web};
@@ -55,15 +55,17 @@ impl Bridge {
         }
     }
 
-    /// Begins a step, and gives the arguments for the prelude's `deliver`, as a message.
-    pub fn begin(&mut self, delivery: Delivery) -> Vec<u8> {
+    /// Begins a step, and adds the arguments for the prelude's `deliver` to a message.
+    pub fn begin(&mut self, delivery: Delivery, message: &mut Vec<u8>) {
         self.left = delivery.allowance;
         self.recorded = Vec::from(delivery.answers).into_iter();
         match delivery.event {
-            Event::Start(input) => pack(&["start", &json(delivery.scope), input.text()]),
-            Event::Resolve(id, value) => pack(&["resolve", &id.to_string(), value.text()]),
-            Event::Reject(id, why) => pack(&["reject", &id.to_string(), &json(why)]),
-            Event::Timer(id) => pack(&["timer", &id.to_string()]),
+            Event::Start(input) => append(message, &["start", &json(delivery.scope), input.text()]),
+            Event::Resolve(id, value) => {
+                append(message, &["resolve", &id.to_string(), value.text()])
+            }
+            Event::Reject(id, why) => append(message, &["reject", &id.to_string(), &json(why)]),
+            Event::Timer(id) => append(message, &["timer", &id.to_string()]),
         }
     }
 
@@ -86,7 +88,7 @@ impl Bridge {
             [b"call", id, tool, input] => {
                 self.spend_call(tool.len() + input.len())?;
                 let (id, tool) = (number(id)?, text(tool)?.to_owned());
-                let input = self.value(input, &format!("the input of {tool}"))?;
+                let input = self.value(input, || format!("the input of {tool}"))?;
                 self.step.commands.push(Command::Call { id, tool, input });
             }
             [b"setTimer", id, due] => {
@@ -103,7 +105,7 @@ impl Bridge {
             [b"locale", request] => return self.locale(text(request)?),
             [b"web", ref request @ ..] => return web::answer(request, self.limits),
             [b"return", output] => {
-                self.step.end = Some(End::Returned(self.value(output, "the output")?));
+                self.step.end = Some(End::Returned(self.value(output, || "the output".into())?));
             }
             [b"throw", code, message, stack, missing_tool] => {
                 let mut failure =
@@ -130,12 +132,16 @@ impl Bridge {
         Ok(())
     }
 
-    fn value(&self, json: &[u8], what: &str) -> Result<Value, Failure> {
+    fn value<T: DeserializeOwned>(
+        &self,
+        json: &[u8],
+        what: impl Fn() -> String,
+    ) -> Result<T, Failure> {
         if json.len() > self.limits.value {
-            return Err(Failure::too_large(what, "value", self.limits.value));
+            return Err(Failure::too_large(&what(), "value", self.limits.value));
         }
         if is_too_deep(json) {
-            return Err(Failure::too_deep(what));
+            return Err(Failure::too_deep(&what()));
         }
         serde_json::from_str(&mend_surrogates(text(json)?)).map_err(|_| malformed())
     }

@@ -108,7 +108,7 @@ pub enum Command {
         /// The function's name.
         tool: String,
         /// Its argument.
-        input: Value,
+        input: Json,
     },
     /// Deliver [`Event::Timer`] at a time.
     SetTimer {

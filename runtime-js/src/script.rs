@@ -2,6 +2,8 @@
 //!
 //! The WASM guest's parser decides this for every runtime, so they agree on what a script means.
 
+use std::sync::Arc;
+
 use tokio::sync::OnceCell;
 
 use crate::{Failure, Limits, Location, OpenError, Room, wasm};
@@ -20,7 +22,7 @@ pub struct Script {
 /// An expression for an async function, which takes `getInput` and runs the tool.
 #[derive(Debug)]
 pub(crate) struct Compiled {
-    pub bytecode: Vec<u8>,
+    pub bytecode: Arc<[u8]>,
     #[cfg(feature = "v8")]
     pub text: String,
 }
@@ -77,7 +79,7 @@ impl Script {
             return Err(failure.into());
         }
         Ok(Compiled {
-            bytecode,
+            bytecode: bytecode.into(),
             #[cfg(feature = "v8")]
             text,
         })

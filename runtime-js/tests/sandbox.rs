@@ -16,6 +16,8 @@ on_every_runtime!(
     a_scripts_own_error_code_is_not_taken_for_ours,
     late_throws_fail_the_run,
     values_leave_as_json,
+    stringify_orders_escapes_and_names_its_keys,
+    built_ins_keep_what_a_script_gives_them_through_collections,
     a_value_that_is_not_json_is_named,
     limits_cannot_be_caught,
     endless_work_runs_out_of_cpu,
@@ -92,6 +94,50 @@ async fn values_leave_as_json(on: Runtime) {
     assert_eq!(value.await.to_string(), expected);
 }
 
+async fn stringify_orders_escapes_and_names_its_keys(on: Runtime) {
+    let source = r#"
+        const keyed = { toJSON: (key) => key }, hidden = Object.defineProperty({}, "no", { value: 1 });
+        const shrinks = { get a() { delete this.b; return 1 }, b: 2, [Symbol()]: 3 };
+        return [
+            JSON.stringify({ b: "é", 'q"': "a\\b", 2: "\n", 1: "", ["x".repeat(300) + "y"]: 0 }).replace(/x+/, "x"),
+            JSON.stringify([keyed, { keyed }, hidden, shrinks, new Proxy({ z: 1, y: 2 }, {})]),
+            JSON.stringify([7, 8], (key, value) => (key === "" ? value : key)),
+            JSON.stringify({ a: 1, b: { b: 2, c: 3 } }, ["b"], 1),
+        ]"#;
+    let expected = [
+        r#"{"1":"","2":"\n","b":"é","q\"":"a\\b","xy":0}"#,
+        r#"["0",{"keyed":"keyed"},{},{"a":1},{"z":1,"y":2}]"#,
+        r#"["0","1"]"#,
+        "{\n \"b\": {\n  \"b\": 2\n }\n}",
+    ];
+    assert_eq!(output(on, source).await, json!(expected));
+}
+
+async fn built_ins_keep_what_a_script_gives_them_through_collections(on: Runtime) {
+    let source = "
+        const found = new Set([globalThis]);
+        for (const one of found) {
+            const fields = Object.values(Object.getOwnPropertyDescriptors(one));
+            for (const { value } of fields) if (Object(value) === value && Object.isExtensible(value)) found.add(value);
+        }
+        const all = [...found], names = ['a', 'b', 'c', 'd', 'e', 'f', 'g', 'h', 'i'].map(Symbol);
+        const weak = new WeakMap(all.map((one, index) => [one, { index }]));
+        all.forEach((one, index) => names.forEach((name) => {
+            const cycle = { index };
+            Object.defineProperty(one, name, { value: Object.assign(cycle, { cycle }), configurable: true });
+        }));
+        for (const one of all) for (const name of names.slice(1)) delete one[name];
+        const hypot = Math.hypot;
+        delete Math.hypot;
+        for (let i = 0; i < 1000; i++) {
+            const garbage = { bytes: new Uint8Array(2e5), all: all[i % all.length] };
+            garbage.cycle = garbage;
+        }
+        const kept = all.every((one, index) => one[names[0]].cycle.index === index && weak.get(one).index === index);
+        return [all.length > 500, kept, hypot(3, 4)]";
+    assert_eq!(output(on, source).await, json!([true, true, 5]));
+}
+
 async fn a_value_that_is_not_json_is_named(on: Runtime) {
     let big = failure(on, "return { ok: {}, rows: [1, { id: 2n }] }").await;
     assert_eq!(big.code, "invalid_output");
@@ -144,7 +190,7 @@ async fn replacing_built_ins_does_not_break_the_bridge(on: Runtime) {
         return [typeof host, imported, getInput().n]";
     let step = first_step(&setup(on, source)).await;
     assert_eq!(step.end, Some(End::Returned(json!(["undefined", false, 2]))));
-    let call = Command::Call { id: 1, tool: "ask".into(), input: json!({ "a": [1] }) };
+    let call = Command::Call { id: 1, tool: "ask".into(), input: json!({ "a": [1] }).into() };
     assert_eq!(step.commands[1..], [Command::SetTimer { id: 1, due: NOW + 5 }, call]);
 }
 

@@ -87,7 +87,11 @@ impl Agent {
     fn command(&mut self, tool: &str, input: Value) -> Step {
         self.last_command += 1;
         Step {
-            commands: vec![Command::Call { id: self.last_command, tool: tool.into(), input }],
+            commands: vec![Command::Call {
+                id: self.last_command,
+                tool: tool.into(),
+                input: input.into(),
+            }],
             ..Step::default()
         }
     }

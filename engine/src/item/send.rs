@@ -1,6 +1,6 @@
 //! The send tool: its arguments, and what it refuses.
 
-use holdline_runtime_js::Failure;
+use holdline_runtime_js::{Failure, Json};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -45,12 +45,15 @@ enum WaitMode {
 }
 
 impl SendArguments {
-    fn parse(input: &Value, settings: &ConversationSettings) -> Result<Self, String> {
-        if !input.is_object() {
+    fn parse(input: &Json, settings: &ConversationSettings) -> Result<Self, String> {
+        if !input.text().starts_with('{') {
             return Err("the send tool takes an object, as in { body: \"Hello\" }".into());
         }
-        let mut arguments: Self =
-            serde_path_to_error::deserialize(input).map_err(|error| explain(&error))?;
+        let mut arguments: Self = input.parse().or_else(|_| {
+            // This way is slower, but names the field at fault.
+            let input: Value = input.parse().map_err(|error| error.to_string())?;
+            serde_path_to_error::deserialize(input).map_err(|error| explain(&error))
+        })?;
         let has_files = arguments.attachments.as_ref().is_some_and(|files| !files.is_empty());
         let has_extras = has_files || arguments.form.is_some();
         let has_text = arguments.body.as_ref().is_some_and(|body| !body.is_empty());
@@ -107,12 +110,12 @@ impl Item {
         turn: &Delivery,
         call: u32,
         conversation: usize,
-        input: Value,
+        input: &Json,
     ) -> Result<Called, Failure> {
         let refuse = |code, why: String| Ok(Called::Settled(Err(Failure::new(code, why))));
         let (run, thread) = (turn.run, &self.state.conversations[conversation]);
         let settings = self.definition(run).0.conversation(&thread.name);
-        let arguments = match SendArguments::parse(&input, settings) {
+        let arguments = match SendArguments::parse(input, settings) {
             Ok(arguments) => arguments,
             Err(why) => return refuse("invalid_arguments", why),
         };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use holdline_runtime_js::{Allowance, Command, End, Event, Failure, Level, LogLine, Step};
+use holdline_runtime_js::{Allowance, Command, End, Event, Failure, Json, Level, LogLine, Step};
 use serde_json::Value;
 
 use super::history::{JournalEntry, Note};
@@ -128,7 +128,7 @@ impl Item {
                 Command::ClearTimer(id) => self.clear_timer(run, id),
                 Command::Call { id, tool, input } => {
                     self.count_call(run)?;
-                    if let Called::Settled(result) = self.call(delivery, id, &tool, input)? {
+                    if let Called::Settled(result) = self.call(delivery, id, &tool, &input)? {
                         let next = self.delivery(run, settlement(id, result));
                         let next = Delivery {
                             at: delivery.at,
@@ -174,7 +174,7 @@ impl Item {
         delivery: &Delivery,
         call: u32,
         name: &str,
-        input: Value,
+        input: &Json,
     ) -> Result<Called, Failure> {
         let run = delivery.run;
         let tool = self.definition(run).1;
@@ -188,7 +188,9 @@ impl Item {
                 self.add_task(run, Job::Model(call));
                 return Ok(Called::Pending);
             }
-            (Kind::Agent, UPDATE_ITEM) => return Ok(Called::Settled(self.update_item(&input))),
+            (Kind::Agent, UPDATE_ITEM) => {
+                return Ok(Called::Settled(self.update_item(&input.value())));
+            }
             _ => {}
         }
         if let Some(conversation) = self.send_target(run, name) {
@@ -205,6 +207,9 @@ impl Item {
                 format!("calling {name} would nest tools more than {allowed} deep (limits.depth)");
             return Err(Failure::new("depth_limit", message));
         }
+        let input = input.parse().map_err(|error| {
+            Failure::new("script_error", format!("the input of {name} can't be read: {error}"))
+        })?;
         let (revision, reach) = (self.run(run).revision.clone(), self.run(run).reach.clone());
         self.start_run(
             Run {

@@ -7,11 +7,11 @@ use crate::item::history::Digest;
 /// Journals hold these, so the way that they are made must never change. Logs are left out: they
 /// have no effect, and a replay doesn't collect them.
 pub(super) fn digest(step: &Step) -> Digest {
-    let (mut calls, mut arguments) = (Vec::new(), Vec::new());
+    let (mut calls, mut arguments) = (Vec::with_capacity(64), Vec::new());
     for command in &step.commands {
         let (kind, id, name) = match command {
             Command::Call { id, tool, input } => {
-                serde_json::to_writer(&mut arguments, input).expect("a vector takes any JSON");
+                arguments.extend(input.text().as_bytes());
                 (b'c', id, tool.as_str())
             }
             Command::SetTimer { id, due } => {

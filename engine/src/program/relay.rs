@@ -14,9 +14,11 @@ impl Sandbox for Relay {
             Event::Resolve(_, output) => step.end = Some(End::Returned(output.value())),
             Event::Reject(_, failure) => step.end = Some(failure.as_ref().clone().into()),
             // The input is in the journal already.
-            _ => {
-                step.commands.push(Command::Call { id: 1, tool: String::new(), input: Value::Null })
-            }
+            _ => step.commands.push(Command::Call {
+                id: 1,
+                tool: String::new(),
+                input: Value::Null.into(),
+            }),
         }
         Ok(step)
     }

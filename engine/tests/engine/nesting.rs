@@ -127,3 +127,15 @@ async fn a_rust_function_is_called_once_however_often_the_run_is_replayed() {
     assert_eq!(world.reply("b").await.output(), &json!([4, "no_number"]));
     assert_eq!(calls.load(Ordering::SeqCst), 2);
 }
+
+#[tokio::test]
+async fn a_number_that_no_one_can_hold_is_refused_by_name() {
+    let main = "const n = JSON.rawJSON('1e999');
+        await tell(await send({ body: 'Hi', timeout: n }).catch((error) => error.code));
+        await tools.child({ n })";
+    let world =
+        World::new(&[CALLS_CHILD, ("tools/main.js", main), ("tools/child.js", "return 1")]).await;
+    let error = world.start().await.run().error.clone().unwrap();
+    assert_contains(error, "the input of child can't be read: number out of range");
+    assert_eq!(world.said().await, ["agent: invalid_arguments"]);
+}

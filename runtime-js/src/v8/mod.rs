@@ -154,8 +154,9 @@ impl Sandbox for V8Sandbox {
         delivery: Delivery<'_>,
         reader: &mut dyn Reader,
     ) -> Result<Step, Fault> {
-        let request = [pack(&["deliver", &delivery.at.to_string()]), self.bridge.begin(delivery)];
-        let mut step = self.run(&request.concat(), delivery.allowance.cpu, Some(reader)).await?;
+        let mut request = pack(&["deliver", &delivery.at.to_string()]);
+        self.bridge.begin(delivery, &mut request);
+        let mut step = self.run(&request, delivery.allowance.cpu, Some(reader)).await?;
         step.cpu += std::mem::take(&mut self.loading);
         if let Some(End::Failed { failure, .. }) = &mut step.end
             && let Some(location) = &mut failure.location

@@ -25,7 +25,7 @@ pub struct Image {
     pub ticker: Ticker,
     pub memory_export: ModuleExport,
     /// In the order of [`instance::Export`].
-    pub function_exports: [ModuleExport; 3],
+    pub function_exports: [ModuleExport; 2],
     /// An instance that never runs.
     untouched: OnceLock<Result<(Store<()>, Memory), String>>,
 }
@@ -42,12 +42,9 @@ impl Image {
         // One more than there is room for, to read the image's own memory.
         let slots = room::most_sandboxes() + 1;
         let mut pool = PoolingAllocationConfig::new();
-        pool.total_core_instances(slots)
-            .total_memories(slots)
-            .total_tables(slots)
-            .total_stacks(slots);
+        pool.total_core_instances(slots).total_memories(slots).total_stacks(slots).total_tables(0);
         pool.max_memory_size(2 * Room::MAX_MEMORY).pagemap_scan(Enabled::Auto);
-        pool.linear_memory_keep_resident(KEPT_RESIDENT).table_keep_resident(KEPT_RESIDENT);
+        pool.linear_memory_keep_resident(KEPT_RESIDENT);
 
         let mut config = super::config::for_compiled_code();
         config.allocation_strategy(InstanceAllocationStrategy::Pooling(pool));
@@ -65,7 +62,7 @@ impl Image {
             linked: linker.instantiate_pre(&module)?,
             ticker: Ticker::start(engine.clone())?,
             memory_export: export("memory"),
-            function_exports: ["compile", "load", "deliver"].map(export),
+            function_exports: ["compile", "deliver"].map(export),
             untouched: OnceLock::new(),
             engine,
         })

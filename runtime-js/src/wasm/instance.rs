@@ -1,10 +1,15 @@
 //! One instance of the guest, and the functions that it imports.
 
+use std::future::poll_fn;
+use std::ops::ControlFlow::{Break, Continue};
 use std::pin::pin;
+use std::sync::{Arc, Mutex};
+use std::task::Poll;
 use std::time::Duration;
 
-use tokio::sync::{mpsc, oneshot};
-use wasmtime::{Caller, Linker, Memory, ResourceLimiter, Store, Trap, UpdateDeadline, format_err};
+use tokio::sync::oneshot;
+use wasmtime::{Caller, Linker, Memory, ResourceLimiter, Store, Trap, TypedFunc};
+use wasmtime::{UpdateDeadline, format_err};
 
 use super::image::{self, Image};
 use super::meter::metered;
@@ -14,14 +19,15 @@ use crate::{Delivery, Failure, Fault, Limits, Reader, Step};
 
 const PAGE: usize = 64 << 10;
 
+/// What an instance is for.
 #[derive(Clone, Copy)]
 pub enum Export {
     Compile,
-    Load,
     Deliver,
 }
 
-type ReadRequest = (String, oneshot::Sender<String>);
+/// Where the guest leaves a request for the [`Reader`], while it waits for the answer.
+type PendingRead = Arc<Mutex<Option<(String, oneshot::Sender<String>)>>>;
 
 /// What the guest's imports work on.
 pub struct Host {
@@ -32,23 +38,23 @@ pub struct Host {
     now: i64,
     /// What the guest's next `fetch` gets.
     ready: Vec<u8>,
-    reads: mpsc::Sender<ReadRequest>,
+    read: PendingRead,
     compiled: Option<(Vec<u8>, String)>,
 }
 
 pub struct Instance {
     image: &'static Image,
     store: Store<Host>,
-    instance: wasmtime::Instance,
+    export: TypedFunc<u32, ()>,
     memory: Memory,
-    reads: mpsc::Receiver<ReadRequest>,
+    read: PendingRead,
     limits: Limits,
 }
 
 impl Instance {
-    pub async fn new(bridge: Bridge, limits: Limits) -> Result<Self, Fault> {
+    pub async fn new(export: Export, bridge: Bridge, limits: Limits) -> Result<Self, Fault> {
         let image = image::get()?;
-        let (sender, reads) = mpsc::channel(1);
+        let read = PendingRead::default();
         let limiter = Limiter { allowed: limits.memory, initial: None, exceeded: false };
         let host = Host {
             bridge,
@@ -56,7 +62,7 @@ impl Instance {
             limiter,
             now: 0,
             ready: vec![],
-            reads: sender,
+            read: read.clone(),
             compiled: None,
         };
         let mut store = Store::new(&image.engine, host);
@@ -69,29 +75,28 @@ impl Instance {
         let memory = instance.get_module_export(&mut store, &image.memory_export);
         let memory = memory.and_then(|export| export.into_memory()).expect("a memory");
         store.data_mut().memory = Some(memory);
-        Ok(Self { image, store, instance, memory, reads, limits })
+        let export =
+            instance.get_module_export(&mut store, &image.function_exports[export as usize]);
+        let export = export.and_then(|export| export.into_func()).expect("a function");
+        let export = export.typed(&store).map_err(fault)?;
+        Ok(Self { image, store, export, memory, read, limits })
     }
 
-    /// Begins a step, and gives the message for [`Export::Deliver`].
-    pub fn begin(&mut self, delivery: Delivery) -> Vec<u8> {
+    /// Begins a step, and adds its event to a message for [`Export::Deliver`].
+    pub fn begin(&mut self, delivery: Delivery, message: &mut Vec<u8>) {
         let host = self.store.data_mut();
         host.now = delivery.at;
-        host.bridge.begin(delivery)
+        host.bridge.begin(delivery, message);
     }
 
-    /// Runs an export until it returns, or has used up `cpu`.
+    /// Runs the export until it returns, or has used up `cpu`.
     pub async fn call(
         &mut self,
-        export: Export,
         message: Vec<u8>,
         cpu: Duration,
         mut reader: Option<&mut dyn Reader>,
     ) -> Result<Step, Fault> {
-        let Self { image, store, instance, reads, limits, .. } = self;
-        let function =
-            instance.get_module_export(&mut *store, &image.function_exports[export as usize]);
-        let function = function.and_then(|export| export.into_func()).expect("a function");
-        let function = function.typed::<u32, ()>(&*store).map_err(fault)?;
+        let Self { image, store, export, read, limits, .. } = self;
         let length = message.len() as u32;
         store.data_mut().ready = message;
         // The first tick may come at once, and a short step should not have to yield.
@@ -99,14 +104,23 @@ impl Instance {
 
         let _ticking = image.ticker.keep_ticking();
         let run = async {
-            let mut call = pin!(function.call_async(&mut *store, length));
+            let mut call = pin!(export.call_async(&mut *store, length));
             loop {
-                tokio::select! {
-                    biased;
-                    result = &mut call => return Ok::<_, Fault>(result),
-                    Some((request, answer)) = reads.recv() => if let Some(reader) = &mut reader {
+                let stop = poll_fn(|context| match call.as_mut().poll(context) {
+                    Poll::Ready(result) => Poll::Ready(Break(result)),
+                    Poll::Pending => read
+                        .lock()
+                        .expect("no holder panics")
+                        .take()
+                        .map(Continue)
+                        .map_or(Poll::Pending, Poll::Ready),
+                });
+                match (stop.await, &mut reader) {
+                    (Break(result), _) => return Ok::<_, Fault>(result),
+                    (Continue((request, answer)), Some(reader)) => {
                         answer.send(reader.read(&request).await?).ok();
-                    },
+                    }
+                    (Continue(_), None) => {}
                 }
             }
         };
@@ -190,7 +204,7 @@ impl ResourceLimiter for Limiter {
     }
 
     fn table_growing(&mut self, _: usize, _: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        Ok(true)
+        Ok(false)
     }
 }
 
@@ -225,7 +239,7 @@ async fn send(mut caller: Caller<'_, Host>, at: usize, length: usize) -> wasmtim
         Answer::Bytes(bytes) => pack(&[b"bytes", &bytes[..]]),
         Answer::Read(request) => {
             let (sender, answer) = oneshot::channel();
-            host.reads.send((request, sender)).await?;
+            *host.read.lock().expect("no holder panics") = Some((request, sender));
             pack(&["text", &answer.await?])
         }
         Answer::Halt => return Err(format_err!("the run ended")),

@@ -1,5 +1,6 @@
 //! Bounds running time. The guest yields at each tick, and is charged only for its own polls.
 
+use std::cell::Cell;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
@@ -7,21 +8,21 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::task::Poll;
 use std::thread::{self, Thread};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::time::{ClockId, clock_gettime};
 use wasmtime::Engine;
 
 const TICK: Duration = Duration::from_millis(2);
+const PRECISION: Duration = Duration::from_micros(500);
 
 /// Runs `work` until it is done or has used `limit`, and says what it used.
 pub async fn metered<T>(work: impl Future<Output = T>, limit: Duration) -> (Option<T>, Duration) {
     let mut work = pin!(work);
     let mut used = Duration::ZERO;
     poll_fn(|context| {
-        let before = thread_time();
-        let progress = work.as_mut().poll(context);
-        used += thread_time() - before;
+        let (progress, took) = timed(|| work.as_mut().poll(context));
+        used += took;
         match progress {
             Poll::Ready(result) => Poll::Ready((Some(result), used)),
             Poll::Pending if used > limit => Poll::Ready((None, used)),
@@ -29,6 +30,20 @@ pub async fn metered<T>(work: impl Future<Output = T>, limit: Duration) -> (Opti
         }
     })
     .await
+}
+
+/// Gives the running time that `work` took, or at most [`PRECISION`] more. Reading that is a system
+/// call, so brief work goes by the wall clock, and one reading serves all that begins soon after.
+fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
+    thread_local! {
+        static READING: Cell<Option<(Instant, Duration)>> = const { Cell::new(None) };
+    }
+    let began = Instant::now();
+    let recent = READING.get().filter(|(at, _)| began - *at < PRECISION);
+    let reading = recent.unwrap_or_else(|| (began, thread_time()));
+    READING.set(Some(reading));
+    let (result, passed) = (work(), began.elapsed());
+    (result, if passed < PRECISION { passed } else { passed.min(thread_time() - reading.1) })
 }
 
 fn thread_time() -> Duration {

@@ -6,6 +6,7 @@ mod instance;
 mod meter;
 mod snapshot;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -18,8 +19,8 @@ use instance::{Export, Instance};
 struct WasmSandbox {
     instance: Instance,
     seed: u128,
-    /// Running time spent on loading the script, which is charged to its first step.
-    loading: Duration,
+    /// The script, until it goes in with the first event.
+    bytecode: Option<Arc<[u8]>>,
     is_resting: bool,
     /// After the instance, so that its slot is free again before another can ask for it.
     room: Room,
@@ -31,25 +32,25 @@ pub(crate) async fn open(
     snapshot: Option<&[u8]>,
 ) -> Result<Opened, OpenError> {
     let Setup { script, seed, time_zone, limits, .. } = setup;
-    let instantiate =
-        || Instance::new(Bridge::new(script.file(), *seed, time_zone, *limits), *limits);
-    let sandbox = |instance, loading, room| {
-        Box::new(WasmSandbox { instance, seed: *seed, loading, is_resting: false, room })
+    let instantiate = || {
+        Instance::new(
+            Export::Deliver,
+            Bridge::new(script.file(), *seed, time_zone, *limits),
+            *limits,
+        )
+    };
+    let sandbox = |instance, bytecode, room| {
+        Box::new(WasmSandbox { instance, seed: *seed, bytecode, is_resting: false, room })
     };
 
     if let Some(snapshot) = snapshot.and_then(|snapshot| snapshot::check(snapshot, *seed)) {
         let mut instance = instantiate().await?;
         let restored = snapshot.apply(instance.grow_to(snapshot.memory_size)?);
         restored.map_err(|error| Fault(format!("can't restore a snapshot: {error}")))?;
-        return Ok(Opened::Restored(sandbox(instance, Duration::ZERO, room)));
+        return Ok(Opened::Restored(sandbox(instance, None, room)));
     }
-    let compiled = script.compiled(*limits, &room).await?;
-    let mut instance = instantiate().await?;
-    let step = instance.call(Export::Load, compiled.bytecode.clone(), limits.cpu, None).await?;
-    match step.end {
-        Some(End::Failed { failure, .. }) => Err(failure.into()),
-        _ => Ok(Opened::Fresh(sandbox(instance, step.cpu, room))),
-    }
+    let bytecode = script.compiled(*limits, &room).await?.bytecode.clone();
+    Ok(Opened::Fresh(sandbox(instantiate().await?, Some(bytecode), room)))
 }
 
 #[async_trait]
@@ -59,11 +60,9 @@ impl Sandbox for WasmSandbox {
         delivery: Delivery<'_>,
         reader: &mut dyn Reader,
     ) -> Result<Step, Fault> {
-        let message = self.instance.begin(delivery);
-        let cpu = delivery.allowance.cpu;
-        let mut step = self.instance.call(Export::Deliver, message, cpu, Some(reader)).await?;
-        step.cpu += std::mem::take(&mut self.loading);
-        Ok(step)
+        let mut message = pack(&[self.bytecode.take().as_deref().unwrap_or_default()]);
+        self.instance.begin(delivery, &mut message);
+        self.instance.call(message, delivery.allowance.cpu, Some(reader)).await
     }
 
     fn snapshot(&mut self) -> Option<Vec<u8>> {
@@ -103,9 +102,10 @@ pub(crate) async fn evaluate(
     limits: Limits,
     _: &Room,
 ) -> Result<(Vec<u8>, String), OpenError> {
-    let mut instance = Instance::new(Bridge::new(file, 0, "UTC", limits), limits).await?;
+    let mut instance =
+        Instance::new(Export::Compile, Bridge::new(file, 0, "UTC", limits), limits).await?;
     let message = pack(&[file, expression]);
-    match instance.call(Export::Compile, message, limits.cpu, None).await?.end {
+    match instance.call(message, limits.cpu, None).await?.end {
         Some(End::Failed { failure, .. }) => Err(failure.into()),
         _ => Ok(instance.take_compiled().unwrap_or_default()),
     }

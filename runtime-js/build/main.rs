@@ -1,8 +1,9 @@
 //! Makes the sandbox's image: the guest with the prelude already evaluated, compiled to machine
 //! code. It is embedded in the binary, so no process pays for either step or loads code from disk.
 
-#[path = "src/wasm/config.rs"]
+#[path = "../src/wasm/config.rs"]
 mod config;
+mod direct_calls;
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -17,7 +18,7 @@ fn main() -> Result<()> {
     let image = initialize(&fs::read("guest.wasm")?)?;
     println!("cargo::rustc-env=IMAGE_HASH={}", blake3::hash(&image));
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    fs::write(out.join("image.cwasm"), compile(&image)?)?;
+    fs::write(out.join("image.cwasm"), compile(&direct_calls::without_table(&image)?)?)?;
     fs::write(out.join("prelude.rs"), format!("&[{}]", embed_modules(Path::new("prelude"))?))?;
     Ok(())
 }
