@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rusqlite::types::{Assign, ValueRef};
-use rusqlite::{Connection, ErrorCode, ToSql};
+use rusqlite::{CachedStatement, Connection, ErrorCode, ToSql, params_from_iter};
 
 use crate::Error;
 use crate::store::sql::{Cell, Row, Statement, Written};
@@ -13,12 +13,22 @@ pub fn commit<'a>(
     connection: &Connection,
     group: impl IntoIterator<Item = &'a Vec<Statement>>,
 ) -> rusqlite::Result<Vec<Written>> {
+    // The connection's own cache hashes and copies the text of a statement at each use.
+    let mut prepared = Vec::<(&str, CachedStatement)>::new();
+    let mut run = |Statement { sql, params }: &Statement| {
+        let known = prepared.iter().position(|(known, _)| std::ptr::eq(*known, *sql));
+        let (_, statement) = match known {
+            Some(index) => &mut prepared[index],
+            None => prepared.push_mut((sql, connection.prepare_cached(sql)?)),
+        };
+        rows(statement, params)
+    };
     let apply = |statements: &Vec<Statement>| {
-        let rows = run(connection, &statements[0])?;
+        let rows = run(&statements[0])?;
         if connection.changes() == 0 {
             return Ok(None);
         }
-        statements[1..].iter().try_for_each(|statement| run(connection, statement).map(drop))?;
+        statements[1..].iter().try_for_each(|statement| run(statement).map(drop))?;
         Ok(Some(rows))
     };
     let control = |sql| connection.prepare_cached(sql)?.execute([]);
@@ -30,9 +40,11 @@ pub fn commit<'a>(
 }
 
 pub fn run(connection: &Connection, statement: &Statement) -> rusqlite::Result<Vec<Row>> {
-    let mut prepared = connection.prepare_cached(statement.sql)?;
-    let params = rusqlite::params_from_iter(&statement.params);
-    prepared.query_map(params, |row| Ok(Row::new(cells(row))))?.collect()
+    rows(&mut connection.prepare_cached(statement.sql)?, &statement.params)
+}
+
+fn rows(statement: &mut CachedStatement, params: &[Cell]) -> rusqlite::Result<Vec<Row>> {
+    statement.query_map(params_from_iter(params), |row| Ok(Row::new(cells(row))))?.collect()
 }
 
 pub fn cells(row: &rusqlite::Row) -> Vec<Cell> {
