@@ -124,7 +124,7 @@ impl Engine {
             (On::Nothing, Some(keyed)) => {
                 (Address::Named(format!("{HIDDEN_NAME}{keyed}")), Target::New)
             }
-            (On::Nothing, None) => return self.start_nameless(project, start).await,
+            (On::Nothing, None) => return Box::pin(self.start_nameless(project, start)).await,
         };
         let wait = start.wait;
         self.ask(
@@ -252,9 +252,7 @@ impl Core {
 
     /// `None` if the item has changed in the store since it was loaded.
     pub async fn commit(&self, item: &mut Item) -> Result<Option<Committed>> {
-        let Some(changes) =
-            item.change_set(|revision| self.store.revisions.get(revision).is_some())
-        else {
+        let Some(changes) = item.change_set(|revision| self.store.revisions.has(revision)) else {
             return Ok(Some(Committed::default()));
         };
         let (due_at, added): (_, Vec<_>) =

@@ -8,7 +8,14 @@ use serde_json::Value;
 use crate::{Error, Result};
 
 pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
-    serde_json::to_vec(value).expect("map keys are strings or numbers")
+    encode_about(192, value)
+}
+
+/// With room for about `size` bytes from the start.
+pub(crate) fn encode_about(size: usize, value: &impl Serialize) -> Vec<u8> {
+    let mut json = Vec::with_capacity(size);
+    serde_json::to_writer(&mut json, value).expect("map keys are strings or numbers");
+    json
 }
 
 /// Reads what [`encode`] stored.

@@ -239,7 +239,7 @@ impl Engine {
             run: step.run.map(|(run, _)| item.key.run(run).to_string()),
         });
         Ok(WorkItem {
-            id: item.name().unwrap_or_default(),
+            id: item.name().unwrap_or_default().into(),
             status: if state.closed.is_some() { "closed" } else { "open" },
             closed_at: state.closed.map(Time),
             properties,

@@ -103,7 +103,7 @@ impl Engine {
         let conversation =
             item.state.conversations.get(place.conversation).ok_or_else(unknown)?.name.clone();
         Ok(Grant {
-            item: item.name().ok_or_else(unknown)?,
+            item: item.name().ok_or_else(unknown)?.into(),
             conversation,
             message: item.key.message_id(place.message),
             position: place.message,

@@ -16,6 +16,9 @@ use crate::project::steps::Part;
 use crate::store::{ChangeSet, EntryRow, ItemRow, RunRow};
 use crate::{Result, Status, json};
 
+/// In bytes of JSON.
+const USUAL_STATE: usize = 768;
+
 /// Since the last commit.
 #[derive(Default)]
 pub(super) struct Changes {
@@ -143,7 +146,7 @@ impl Item {
     pub fn change_set(&mut self, is_stored: impl Fn(&str) -> bool) -> Option<ChangeSet> {
         self.record_statuses();
         self.state.receipts.iter_mut().for_each(|receipt| receipt.shared = true);
-        self.changes.state = json::encode(&self.state).into();
+        self.changes.state = json::encode_about(USUAL_STATE, &self.state).into();
         if self.changes.state == self.stored {
             return None;
         }

@@ -37,7 +37,7 @@ pub(crate) struct Conversation {
     /// When each message was sent, in the last day, since the person last wrote.
     #[serde(skip_serializing_if = "VecDeque::is_empty")]
     pub(super) unanswered: VecDeque<Millis>,
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "MailThread::is_unused")]
     pub mail: MailThread,
 }
 

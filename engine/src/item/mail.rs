@@ -19,7 +19,7 @@ const MOST_IN_AN_HOUR: usize = 25;
 const MOST_RECIPIENTS: usize = 50;
 
 /// This is a stored format.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct MailThread {
     /// In lower case.
@@ -43,8 +43,18 @@ pub(crate) struct MailThread {
     told_closed: Millis,
 }
 
+impl MailThread {
+    pub fn is_unused(&self) -> bool {
+        let Self { recipients, subject, ends, outbox, undelivered, bounced, received, told_closed } =
+            self;
+        let lengths =
+            [recipients.len(), outbox.len(), undelivered.len(), bounced.len(), received.len()];
+        lengths == [0; 5] && subject.is_none() && ends.is_none() && *told_closed == 0
+    }
+}
+
 /// A message that is waiting to leave as mail.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Letter {
     pub message: Seq,
     pub recipients: Vec<String>,

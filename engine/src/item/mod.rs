@@ -59,8 +59,8 @@ pub(crate) const ITEM_ITSELF: RunNo = 0;
 pub(crate) const HIDDEN_NAME: char = '\u{1}';
 
 /// The name of a work item, unless the row only holds a run that has none.
-pub(crate) fn visible(name: Option<String>) -> Option<String> {
-    name.filter(|name| !name.starts_with(HIDDEN_NAME))
+pub(crate) fn visible<S: AsRef<str>>(name: Option<S>) -> Option<S> {
+    name.filter(|name| !name.as_ref().starts_with(HIDDEN_NAME))
 }
 
 pub(crate) struct Item {
@@ -234,8 +234,8 @@ impl Item {
     }
 
     /// Its name as a work item, if it is one.
-    pub fn name(&self) -> Option<String> {
-        visible(self.name.clone())
+    pub fn name(&self) -> Option<&str> {
+        visible(self.name.as_deref())
     }
 
     pub fn stored_size(&self) -> usize {

@@ -148,11 +148,12 @@ impl Job {
         &self.transcripts.history
     }
 
+    /// What only some steps need is boxed, as the whole future is copied for each.
     pub async fn execute(mut self, mut source: Source) -> Result<Executed> {
         if let (Some((conversation, claim)), &Event::Resolve(call, _)) =
             (self.delivery.claim, &*self.delivery.event)
         {
-            let (position, message) = self.history().claimed(conversation, claim).await?;
+            let (position, message) = Box::pin(self.history().claimed(conversation, claim)).await?;
             self.delivery.event = Event::Resolve(call, message.content.answer().into()).into();
             self.claimed = Some(position);
         }
@@ -180,9 +181,12 @@ impl Job {
         let (mut program, replay_after) = match source {
             Source::Live(program) => (program, self.journal),
             Source::Fresh(program) => (program, 0),
-            Source::Sandbox(room) => self.open(room).await?,
+            Source::Sandbox(room) => Box::pin(self.open(room)).await?,
         };
-        let replayed = self.replay(&mut program, replay_after).await?;
+        let mut replayed = Duration::ZERO;
+        if replay_after < self.journal {
+            replayed = Box::pin(self.replay(&mut program, replay_after)).await?;
+        }
         let delivery = js::Delivery {
             event: &self.delivery.event,
             at: self.delivery.at,

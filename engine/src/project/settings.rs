@@ -147,8 +147,11 @@ impl JsonSchema for WrittenProperty {
 
 /// The name of a conversation's send tool.
 pub(crate) fn send_tool_name(conversation: &str) -> String {
+    const PREFIX: &str = "add_message_to_";
     let kept = |c: char| if c.is_alphanumeric() || c == '$' { c } else { '_' };
-    "add_message_to_".chars().chain(conversation.to_lowercase().chars().map(kept)).collect()
+    let mut name = String::with_capacity(PREFIX.len() + conversation.len());
+    name.extend(PREFIX.chars().chain(conversation.to_lowercase().chars().map(kept)));
+    name
 }
 
 /// Reports conversations whose send tools would have one name.

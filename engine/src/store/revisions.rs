@@ -17,6 +17,10 @@ impl Revisions {
         lock(&self.0).iter().find(|project| **project.revision() == *revision).cloned()
     }
 
+    pub fn has(&self, revision: &str) -> bool {
+        lock(&self.0).iter().any(|project| **project.revision() == *revision)
+    }
+
     pub fn add(&self, project: &Project) {
         let mut projects = lock(&self.0);
         projects.retain(|known| known.revision() != project.revision());

@@ -51,25 +51,30 @@ struct Worker {
     address: Address,
     /// Names this worker in a lease.
     id: u64,
-    mailbox: UnboundedReceiver<Letter>,
+    mailbox: UnboundedReceiver<Box<Letter>>,
     /// Taken from the mailbox, and not yet committed.
     batch: Vec<Letter>,
     /// As last committed or loaded. Another worker may have changed it since.
-    item: Option<Item>,
+    item: Option<Box<Item>>,
     stepper: Stepper,
     flights: Flights,
     waiters: Waiters,
 }
 
 impl Worker {
-    fn new(core: Arc<Core>, address: Address, mailbox: UnboundedReceiver<Letter>) -> Self {
+    fn new(
+        core: Arc<Core>,
+        address: Address,
+        first: Letter,
+        mailbox: UnboundedReceiver<Box<Letter>>,
+    ) -> Self {
         let (stepper, flights, waiters) = Default::default();
         Self {
             core,
             address,
             id: rand::random(),
             mailbox,
-            batch: vec![],
+            batch: vec![first],
             item: None,
             stepper,
             flights,
@@ -114,7 +119,7 @@ impl Worker {
             self.waiters.deadlines().chain([Instant::now() + pause]).min().expect("there is one");
         tokio::select! {
             biased;
-            Some(letter) = self.mailbox.recv() => self.batch.push(letter),
+            Some(letter) = self.mailbox.recv() => self.batch.push(*letter),
             Some(request) = self.flights.next() => self.batch.push(Letter { request, caller: None }),
             () = sleep_until(wake) => {}
         }
@@ -123,7 +128,10 @@ impl Worker {
     async fn round(&mut self, is_first: bool) -> Result<()> {
         while self.batch.len() < LARGEST_BATCH {
             let landed = || self.flights.try_next().map(|request| Letter { request, caller: None });
-            let Some(letter) = self.mailbox.try_recv().ok().or_else(landed) else { break };
+            let Some(letter) = self.mailbox.try_recv().ok().map(|letter| *letter).or_else(landed)
+            else {
+                break;
+            };
             self.batch.push(letter);
         }
         let mut is_guess = is_first && self.has_guess() && self.core.recent.may_guess();
@@ -206,7 +214,7 @@ impl Worker {
             }
             self.stepper.forget_uncommitted();
         }
-        self.item = self.core.load(&self.address).await?;
+        self.item = self.core.load(&self.address).await?.map(Box::new);
         Ok(())
     }
 

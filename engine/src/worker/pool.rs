@@ -14,7 +14,7 @@ use crate::sync::lock;
 
 #[derive(Default)]
 pub(crate) struct Workers {
-    mailboxes: Mutex<HashMap<Address, UnboundedSender<Letter>>>,
+    mailboxes: Mutex<HashMap<Address, UnboundedSender<Box<Letter>>>>,
     tasks: TaskTracker,
 }
 
@@ -31,23 +31,23 @@ impl Workers {
         let mut mailboxes = lock(&self.mailboxes);
         if let Some(mailbox) = mailboxes.get(&address) {
             // This fails only if the worker panicked.
-            let Err(returned) = mailbox.send(letter) else { return };
-            letter = returned.0;
+            let Err(returned) = mailbox.send(letter.into()) else { return };
+            letter = *returned.0;
         }
         let (mailbox, letters) = unbounded_channel();
-        mailbox.send(letter).ok();
         mailboxes.insert(address.clone(), mailbox);
         drop(mailboxes);
         let span = tracing::debug_span!("item", ?address);
-        self.tasks
-            .spawn(Box::pin(Worker::new(core.clone(), address, letters).run().instrument(span)));
+        self.tasks.spawn(Box::pin(
+            Worker::new(core.clone(), address, letter, letters).run().instrument(span),
+        ));
     }
 
     /// Removes a worker unless it has mail, and says whether it did.
     pub(super) fn retire(
         &self,
         address: &Address,
-        mailbox: &mut UnboundedReceiver<Letter>,
+        mailbox: &mut UnboundedReceiver<Box<Letter>>,
     ) -> bool {
         let mut mailboxes = lock(&self.mailboxes);
         mailbox.is_empty() && mailboxes.remove(address).is_some()

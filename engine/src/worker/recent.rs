@@ -28,7 +28,7 @@ struct Generations {
 }
 
 impl Recent {
-    pub fn keep(&self, address: Address, item: Item) {
+    pub fn keep(&self, address: Address, item: Box<Item>) {
         // With a request still open, a repeat of it would be answered with no commit to prove the guess.
         if item.state.runs.is_empty()
             || !item.open_receipts().is_empty()
@@ -37,7 +37,7 @@ impl Recent {
             return;
         }
         let mut all = lock(&self.0);
-        all.young.insert(address, item.into());
+        all.young.insert(address, item);
         if all.young.len() == MOST_ITEMS {
             let young = std::mem::take(&mut all.young);
             let _forgotten = std::mem::replace(&mut all.old, young);
@@ -45,9 +45,9 @@ impl Recent {
         }
     }
 
-    pub fn take(&self, address: &Address) -> Option<Item> {
+    pub fn take(&self, address: &Address) -> Option<Box<Item>> {
         let mut all = lock(&self.0);
-        all.young.remove(address).or_else(|| all.old.remove(address)).map(|item| *item)
+        all.young.remove(address).or_else(|| all.old.remove(address))
     }
 
     /// Whether to decide on a guess, without checking it first.

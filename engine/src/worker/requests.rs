@@ -68,7 +68,7 @@ impl Request {
         &self,
         core: &Core,
         address: &Address,
-        slot: &mut Option<Item>,
+        slot: &mut Option<Box<Item>>,
     ) -> Result<Awaited> {
         let now = core.clock.now().0;
         if let (None, Self::Start { project, start, target: Target::New | Target::Either }) =
@@ -82,7 +82,7 @@ impl Request {
             };
             item.set_time(now);
             let awaited = accept_start(&mut item, project, start)?;
-            *slot = Some(item);
+            *slot = Some(item.into());
             return Ok(awaited);
         }
         let item = slot.as_mut().ok_or_else(|| address.not_found())?;

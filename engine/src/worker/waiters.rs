@@ -92,9 +92,7 @@ async fn receipt(
     }
     let stored = core.store.receipt(item.key, &Receipt::ticket_key(ticket)).await?;
     Ok((
-        json::decode(
-            &stored.ok_or_else(|| Error::unknown_item(&item.name().unwrap_or_default()))?,
-        )?,
+        json::decode(&stored.ok_or_else(|| Error::unknown_item(item.name().unwrap_or_default()))?)?,
         true,
     ))
 }
@@ -106,7 +104,7 @@ async fn update(
     receipt: Receipt,
 ) -> Result<Update> {
     let mut update = Update {
-        item: item.name(),
+        item: item.name().map(String::from),
         run: None,
         answered: receipt.answered,
         messages: vec![],

@@ -25,7 +25,8 @@ impl<T> Json<T> {
 
 impl<T: Serialize> IntoResponse for Json<T> {
     fn into_response(self) -> Response {
-        let body = serde_json::to_vec(&self.1).expect("keys are strings");
+        let mut body = Vec::with_capacity(512);
+        serde_json::to_writer(&mut body, &self.1).expect("keys are strings");
         (self.0, [(CONTENT_TYPE, HeaderValue::from_static("application/json"))], body)
             .into_response()
     }
