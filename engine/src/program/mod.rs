@@ -65,12 +65,18 @@ pub(crate) enum Executed {
         program: Option<Program>,
         entry: JournalEntry,
         step: Step,
-        /// Set if the whole journal had to be replayed: what that took.
-        full_replay: Option<Duration>,
+        replayed: Replayed,
         /// The position of the message that the delivery had a claim on.
         claimed: Option<Seq>,
     },
     Diverged(Failure),
+}
+
+/// How much of its journal a program was given before a step, and the running time that took.
+pub(crate) enum Replayed {
+    Nothing,
+    SinceSnapshot(Duration),
+    All(Duration),
 }
 
 /// How a step gets its program.
@@ -165,7 +171,7 @@ impl Job {
                     return Ok(self.stepped(
                         None,
                         Step { end: Some(failure.into()), ..Step::default() },
-                        None,
+                        Replayed::Nothing,
                     ));
                 }
                 Err(Stopped::Error(error)) if attempt == ATTEMPTS || self.setup.is_none() => {
@@ -183,10 +189,11 @@ impl Job {
             Source::Fresh(program) => (program, 0),
             Source::Sandbox(room) => Box::pin(self.open(room)).await?,
         };
-        let mut replayed = Duration::ZERO;
-        if replay_after < self.journal {
-            replayed = Box::pin(self.replay(&mut program, replay_after)).await?;
-        }
+        let replayed = match replay_after {
+            after if after >= self.journal => Replayed::Nothing,
+            0 => Replayed::All(Box::pin(self.replay(&mut program, 0)).await?),
+            after => Replayed::SinceSnapshot(Box::pin(self.replay(&mut program, after)).await?),
+        };
         let delivery = js::Delivery {
             event: &self.delivery.event,
             at: self.delivery.at,
@@ -196,15 +203,10 @@ impl Job {
         };
         self.transcripts.cursor = self.cursor;
         let step = program.deliver(delivery, &mut self.transcripts).await?;
-        Ok(self.stepped(Some(program), step, (replay_after == 0).then_some(replayed)))
+        Ok(self.stepped(Some(program), step, replayed))
     }
 
-    fn stepped(
-        &self,
-        program: Option<Program>,
-        mut step: Step,
-        full_replay: Option<Duration>,
-    ) -> Executed {
+    fn stepped(&self, program: Option<Program>, mut step: Step, replayed: Replayed) -> Executed {
         let (event, answers) = (self.delivery.event.clone(), std::mem::take(&mut step.answers));
         let entry = JournalEntry {
             at: self.delivery.at,
@@ -213,7 +215,7 @@ impl Job {
             answers,
             digest: digest(&step),
         };
-        Executed::Stepped { program, entry, step, full_replay, claimed: self.claimed }
+        Executed::Stepped { program, entry, step, replayed, claimed: self.claimed }
     }
 
     /// Also gives the position after which the journal must be replayed.

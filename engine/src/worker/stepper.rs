@@ -12,7 +12,7 @@ use crate::Result;
 use crate::engine::Core;
 use crate::ids::{RunNo, Seq};
 use crate::item::Item;
-use crate::program::{self, Executed, Job, Program, Source};
+use crate::program::{self, Executed, Job, Program, Replayed, Source};
 use crate::stats::Count;
 
 /// Enough for a caller and its children to take turns, however many of those there are.
@@ -101,13 +101,17 @@ impl Stepper {
         item.state.lease.iter_mut().for_each(|lease| lease.deaths = 0);
         match executed {
             Executed::Diverged(why) => item.hold(run, why),
-            Executed::Stepped { program, entry, step, full_replay, claimed } => {
+            Executed::Stepped { program, entry, step, replayed, claimed } => {
                 core.stats.add(Count::Turns, 1);
                 core.stats.add(Count::ScriptMicroseconds, step.cpu.as_micros() as u64);
-                if let Some(took) = full_replay {
-                    core.stats.add(Count::Replays, (item.run(run).journal > 0).into());
-                    item.run_mut(run).replay_cpu = took.as_micros() as u64;
-                }
+                core.stats.add(Count::Replays, matches!(replayed, Replayed::All(_)).into());
+                let cost = &mut item.run_mut(run).replay_cpu;
+                *cost = match replayed {
+                    Replayed::Nothing => *cost,
+                    // Steps that came minutes apart each ran on cold caches, and a replay doesn't.
+                    Replayed::SinceSnapshot(took) => (*cost).min(took.as_micros() as u64),
+                    Replayed::All(took) => took.as_micros() as u64,
+                };
                 item.apply(&entry, step, claimed);
                 self.at_hand.extend(program.map(|program| (run, program)));
             }

@@ -81,6 +81,6 @@ impl Image {
         };
         let untouched =
             self.untouched.get_or_init(|| instantiate().map_err(|error| format!("{error:#}")));
-        untouched.as_ref().map(|(store, memory)| &memory.data(store)[super::snapshot::STACK..])
+        untouched.as_ref().map(|(store, memory)| memory.data(store))
     }
 }

@@ -13,6 +13,7 @@ use wasmtime::{UpdateDeadline, format_err};
 
 use super::image::{self, Image};
 use super::meter::metered;
+use super::pages;
 use crate::bridge::{Answer, Bridge};
 use crate::message::{pack, unpack};
 use crate::{Delivery, Failure, Fault, Limits, Reader, Step};
@@ -150,15 +151,7 @@ impl Instance {
 
     /// Gives the memory's pages back to the system. The instance must never run again.
     pub fn release_pages(&mut self) {
-        #[cfg(target_os = "linux")]
-        {
-            use rustix::mm::{Advice, madvise};
-            let memory = self.memory.data_mut(&mut self.store);
-            // SAFETY: its mappings are private, so this only changes the bytes that
-            // are borrowed here, back to the image's or to zeros.
-            unsafe { madvise(memory.as_mut_ptr().cast(), memory.len(), Advice::LinuxDontNeed) }
-                .ok();
-        }
+        pages::release(self.memory.data_mut(&mut self.store));
     }
 
     pub fn grow_to(&mut self, size: usize) -> Result<&mut [u8], Fault> {

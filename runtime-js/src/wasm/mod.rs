@@ -4,6 +4,7 @@ mod config;
 mod image;
 mod instance;
 mod meter;
+mod pages;
 mod snapshot;
 
 use std::sync::Arc;

@@ -1,8 +1,8 @@
 //! A snapshot is how a sandbox's memory differs from the image.
 //!
 //! Layout: a checksum, the memory's size (u32), and two compressed frames. The first has a bit for
-//! each block of the image, and the blocks that changed, XORed with it. The second is all that the
-//! memory grew by, which may be large, and so goes straight from and to it.
+//! each frozen block of the image, and the blocks that changed, XORed with it. The second is the
+//! script's own heap, which may be large, and so goes straight from and to the memory.
 //!
 //! The checksum covers the image's hash and the run's seed too, so a snapshot that is damaged,
 //! outdated or another run's is simply not used.
@@ -13,18 +13,20 @@ use std::time::Duration;
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::{find_frame_compressed_size, get_frame_content_size};
 
-use super::image;
+use super::{image, pages};
 
 /// The guest's stack, at the bottom of its memory, is empty between calls.
-pub const STACK: usize = 1 << 20;
+const STACK: usize = 1 << 20;
+/// The end of the image is where a script's heap begins.
+const SPARE_HEAP: usize = 128 << 10;
 const BLOCK: usize = 256;
 const CHECKSUM: usize = 16;
 const ZSTD_LEVEL: i32 = 1;
 
-/// `base` is the image's memory above the stack.
-pub fn take(memory: &[u8], base: &[u8], seed: u128) -> Option<Vec<u8>> {
-    let (within_image, growth) = memory[STACK..].split_at(base.len());
-    let (blocks, base) = (within_image.as_chunks::<BLOCK>().0, base.as_chunks::<BLOCK>().0);
+pub fn take(memory: &[u8], image: &[u8], seed: u128) -> Option<Vec<u8>> {
+    let base = &image[STACK..image.len() - SPARE_HEAP];
+    let (frozen, heap) = memory[STACK..].split_at(base.len());
+    let (blocks, base) = (frozen.as_chunks::<BLOCK>().0, base.as_chunks::<BLOCK>().0);
     let mut changes = vec![0; blocks.len() / 8];
     for (index, (block, original)) in blocks.iter().zip(base).enumerate() {
         if block != original {
@@ -33,9 +35,9 @@ pub fn take(memory: &[u8], base: &[u8], seed: u128) -> Option<Vec<u8>> {
         }
     }
     let mut zstd = Compressor::new(ZSTD_LEVEL).ok()?;
-    let (changes, growth) = (zstd.compress(&changes).ok()?, zstd.compress(growth).ok()?);
+    let (changes, heap) = (zstd.compress(&changes).ok()?, zstd.compress(heap).ok()?);
     let size = (memory.len() as u32).to_le_bytes();
-    let mut snapshot = [&[0; CHECKSUM][..], &size, &changes, &growth].concat();
+    let mut snapshot = [&[0; CHECKSUM][..], &size, &changes, &heap].concat();
     let (sum, body) = snapshot.split_first_chunk_mut()?;
     *sum = checksum(body, seed);
     Some(snapshot)
@@ -50,23 +52,24 @@ pub fn cost(growth: usize) -> Duration {
 pub struct Checked<'a> {
     pub memory_size: usize,
     changes: &'a [u8],
-    growth: &'a [u8],
+    heap: &'a [u8],
 }
 
 pub fn check(snapshot: &[u8], seed: u128) -> Option<Checked<'_>> {
     let (expected, body) = snapshot.split_first_chunk()?;
     let (size, frames) = body.split_first_chunk().filter(|_| checksum(body, seed) == *expected)?;
-    let (changes, growth) = frames.split_at(find_frame_compressed_size(frames).ok()?);
-    Some(Checked { memory_size: u32::from_le_bytes(*size) as usize, changes, growth })
+    let (changes, heap) = frames.split_at(find_frame_compressed_size(frames).ok()?);
+    Some(Checked { memory_size: u32::from_le_bytes(*size) as usize, changes, heap })
 }
 
 impl Checked<'_> {
     /// `memory` is a fresh instance's, grown to `memory_size`.
     pub fn apply(&self, memory: &mut [u8]) -> io::Result<()> {
         let size_of = |frame| get_frame_content_size(frame).ok().flatten().unwrap_or(0) as usize;
-        let (image, growth) = memory.split_at_mut(self.memory_size - size_of(self.growth));
+        let (image, heap) = memory.split_at_mut(self.memory_size - size_of(self.heap));
+        pages::populate(heap);
         let mut zstd = Decompressor::new()?;
-        zstd.decompress_to_buffer(self.growth, growth)?;
+        zstd.decompress_to_buffer(self.heap, heap)?;
 
         let changes = zstd.decompress(self.changes, size_of(self.changes))?;
         let (blocks, _) = image[STACK..].as_chunks_mut::<BLOCK>();
