@@ -22,6 +22,7 @@ pub(crate) use rows::{EntryRow, ItemRow, RunRow};
 pub(crate) use writes::ChangeSet;
 
 use crate::clock::Offset;
+use crate::ids::{Address, ItemKey};
 use crate::{Error, Result};
 use sql::{Database, Row, Statement};
 
@@ -65,6 +66,15 @@ impl Store {
     /// A database that is gone when the last clone is dropped.
     pub fn in_memory() -> Result<Self> {
         Ok(Self::on(sqlite::Sqlite::in_memory()?))
+    }
+
+    /// For a process that will take many requests: does now what would slow the first of them.
+    pub async fn warm_up(&self) -> Result<()> {
+        // A statement is compiled on its first use, and every reply uses these two.
+        self.item(&Address::Named(String::new())).await?;
+        let nothing = Range { stream: 0, topics: (0, 0), after: 0, through: 0, limit: 0 };
+        self.entries(ItemKey(0), nothing).await?;
+        self.database.warm_up().await
     }
 
     fn on(database: impl Database + 'static) -> Self {

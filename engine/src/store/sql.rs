@@ -73,6 +73,11 @@ pub trait Database: Send + Sync {
     /// Tells other processes that an item has changed, where there is a way to.
     fn announce(&self, _item: ItemKey) {}
 
+    /// Does now what would otherwise slow the first commits.
+    async fn warm_up(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Clears what was deleted out of any log that still holds it.
     async fn scrub(&self) -> Result<()>;
 

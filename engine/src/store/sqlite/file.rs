@@ -1,8 +1,9 @@
 //! Creates a database file, connects to it, and brings it up to today's format.
 
-use std::fs::{DirBuilder, OpenOptions};
+use std::fs::{DirBuilder, File, OpenOptions};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
@@ -11,6 +12,7 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 use super::statements::explain;
 use crate::store::{MIGRATIONS, check_format};
+use crate::sync::lock;
 use crate::{Error, Result};
 
 /// How long to wait for another process to finish writing.
@@ -38,6 +40,22 @@ pub fn connect(path: &Path) -> rusqlite::Result<Connection> {
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON",
     )?;
     Ok(connection)
+}
+
+/// Each start begins with an empty log, and a sync takes twice as long while that must grow. Pages
+/// that are written and then rolled back change nothing but its length.
+pub fn lengthen_log(connection: &Mutex<Connection>, path: &Path) -> rusqlite::Result<()> {
+    {
+        let mut connection = lock(connection);
+        let abandoned = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        abandoned.execute("INSERT INTO revisions VALUES ('', zeroblob(1 << 20))", [])?;
+        abandoned.cache_flush()?;
+    }
+    // If this fails, the next commit syncs them. SQLite has no locks on this file to lose.
+    let mut log = path.as_os_str().to_owned();
+    log.push("-wal");
+    File::open(log).and_then(|log| log.sync_data()).ok();
+    Ok(())
 }
 
 pub fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {

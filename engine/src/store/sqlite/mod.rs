@@ -14,7 +14,7 @@ use tokio::sync::mpsc::{Receiver, Sender};
 use super::sql::{Database, Import, Row, Statement, Table, Written};
 use crate::sync::lock;
 use crate::{Error, Result};
-use file::{connect, create_private, migrate};
+use file::{connect, create_private, lengthen_log, migrate};
 use statements::{cells, commit, explain, run};
 use writer::Writer;
 
@@ -92,6 +92,11 @@ impl Database for Sqlite {
                 .map(|mut group| group.remove(0))
                 .map_err(|error| explain(&self.path, error)),
         }
+    }
+
+    async fn warm_up(&self) -> Result<()> {
+        let path = self.path.clone();
+        self.at_length(move |main| lengthen_log(main, &path)).await
     }
 
     async fn scrub(&self) -> Result<()> {
