@@ -108,7 +108,7 @@ pub extern "C" fn compile(length: usize) {
 #[unsafe(no_mangle)]
 pub extern "C" fn deliver(length: usize) {
     with_context(|ctx| {
-        let event = take_event(&ctx, &host::receive(length));
+        let Some(event) = take_event(&ctx, &host::receive(length)) else { return };
         call_prelude(&ctx, Prelude::Deliver, event);
         while let Err(thrown) = ctx.drain_jobs() {
             call_prelude(&ctx, Prelude::Fail, (thrown.into_value(&ctx).unwrap(),));
@@ -117,14 +117,15 @@ pub extern "C" fn deliver(length: usize) {
     });
 }
 
-/// Before the first event comes the bytecode that [`compile`] made. Later that field is empty.
-fn take_event<'js>(ctx: &Ctx<'js>, message: &[u8]) -> (Value<'js>, Value<'js>, Value<'js>) {
+/// A message is a field for the bytecode that [`compile`] made, empty once the script is loaded,
+/// and then any event.
+fn take_event<'js>(ctx: &Ctx<'js>, message: &[u8]) -> Option<(Value<'js>, Value<'js>, Value<'js>)> {
     let mut fields = host::fields(message);
     if let Some(bytecode) = fields.next().filter(|bytecode| !bytecode.is_empty()) {
         call_prelude(ctx, Prelude::Load, (bytecode::evaluate(ctx, bytecode).unwrap(),));
     }
-    let mut next = || host::text(ctx, fields.next().unwrap_or_default());
-    (next(), next(), next())
+    let (kind, first, second) = (fields.next()?, fields.next()?, fields.next().unwrap_or_default());
+    Some((host::text(ctx, kind), host::text(ctx, first), host::text(ctx, second)))
 }
 
 /// Reports an exception that was thrown where the prelude can't describe it.

@@ -23,6 +23,7 @@ pub struct Script {
 #[derive(Debug)]
 pub(crate) struct Compiled {
     pub bytecode: Arc<[u8]>,
+    pub loaded: wasm::loaded::Cache,
     #[cfg(feature = "v8")]
     pub text: String,
 }
@@ -80,6 +81,7 @@ impl Script {
         }
         Ok(Compiled {
             bytecode: bytecode.into(),
+            loaded: Default::default(),
             #[cfg(feature = "v8")]
             text,
         })

@@ -15,6 +15,7 @@ on_every_runtime!(
     too_long_a_string_fails_the_run,
     a_failed_script_does_nothing_more,
     no_state_passes_between_runs,
+    a_script_that_runs_often_starts_afresh_each_time,
     what_earlier_runs_leave_behind_costs_a_run_no_memory,
     many_sandboxes_can_wait_at_once,
 );
@@ -100,6 +101,26 @@ async fn no_state_passes_between_runs(on: Runtime) {
     assert_ne!(first[1], "secret");
     for _ in 0..20 {
         assert_eq!(output(on, source).await, first);
+    }
+}
+
+async fn a_script_that_runs_often_starts_afresh_each_time(on: Runtime) {
+    let padding: String =
+        (0..2000).map(|n| format!("function f{n}() {{ return {n} }}\n")).collect();
+    for padding in ["function f1999() { return 1999 }", &padding] {
+        let source = format!(
+            "{padding}
+            const self = arguments.callee;
+            globalThis.runs = (globalThis.runs ?? 0) + 1;
+            self.runs = (self.runs ?? 0) + 1;
+            return [runs, self.runs, f1999(), Math.random()]"
+        );
+        let often = setup(on, &source);
+        for seed in 0..24 {
+            let output = output_of(&Setup { seed, ..often.clone() }).await;
+            assert_eq!(output.as_array().unwrap()[..3], [1, 1, 1999]);
+            assert_eq!(output, output_of(&Setup { seed, ..setup(on, &source) }).await);
+        }
     }
 }
 

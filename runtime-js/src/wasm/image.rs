@@ -5,12 +5,17 @@ use std::sync::{LazyLock, OnceLock};
 use wasmtime::{Enabled, Engine, InstancePre, Linker, Memory, Module, ModuleExport, Store};
 use wasmtime::{InstanceAllocationStrategy, PoolingAllocationConfig};
 
-use super::instance::{self, Host};
+use super::host::{self, Host};
 use super::meter::Ticker;
 use crate::{Fault, Room, room};
 
 /// Names the guest and prelude together. A snapshot fits only the image that it was taken from.
 pub const HASH: &str = env!("IMAGE_HASH");
+
+/// The guest's own stack, at the bottom of its memory, is empty between calls.
+pub const STACK: usize = 1 << 20;
+/// A script's heap begins this far from the end of the image.
+pub const SPARE_HEAP: usize = 128 << 10;
 
 /// QuickJS must reach the end of its own 1 MiB stack first, so that recursion throws and doesn't trap.
 const WASM_STACK: usize = 16 << 20;
@@ -24,7 +29,7 @@ pub struct Image {
     pub linked: InstancePre<Host>,
     pub ticker: Ticker,
     pub memory_export: ModuleExport,
-    /// In the order of [`instance::Export`].
+    /// In the order of [`super::instance::Export`].
     pub function_exports: [ModuleExport; 2],
     /// An instance that never runs.
     untouched: OnceLock<Result<(Store<()>, Memory), String>>,
@@ -56,7 +61,7 @@ impl Image {
         // SAFETY: the build script made these bytes with this version of wasmtime.
         let module = unsafe { Module::deserialize(&engine, code) }?;
         let mut linker = Linker::new(&engine);
-        instance::link(&mut linker)?;
+        host::link(&mut linker)?;
         let export = |name| module.get_export_index(name).expect("the guest exports it");
         Ok(Self {
             linked: linker.instantiate_pre(&module)?,

@@ -1,21 +1,18 @@
-//! One instance of the guest, and the functions that it imports.
+//! One instance of the guest.
 
 use std::future::poll_fn;
 use std::ops::ControlFlow::{Break, Continue};
 use std::pin::pin;
-use std::sync::{Arc, Mutex};
 use std::task::Poll;
 use std::time::Duration;
 
-use tokio::sync::oneshot;
-use wasmtime::{Caller, Linker, Memory, ResourceLimiter, Store, Trap, TypedFunc};
-use wasmtime::{UpdateDeadline, format_err};
+use wasmtime::{Memory, Store, Trap, TypedFunc, UpdateDeadline};
 
-use super::image::{self, Image};
+use super::host::{Host, Limiter, PendingRead};
+use super::image::{self, Image, SPARE_HEAP, STACK};
 use super::meter::metered;
 use super::pages;
-use crate::bridge::{Answer, Bridge};
-use crate::message::{pack, unpack};
+use crate::bridge::Bridge;
 use crate::{Delivery, Failure, Fault, Limits, Reader, Step};
 
 const PAGE: usize = 64 << 10;
@@ -25,22 +22,6 @@ const PAGE: usize = 64 << 10;
 pub enum Export {
     Compile,
     Deliver,
-}
-
-/// Where the guest leaves a request for the [`Reader`], while it waits for the answer.
-type PendingRead = Arc<Mutex<Option<(String, oneshot::Sender<String>)>>>;
-
-/// What the guest's imports work on.
-pub struct Host {
-    bridge: Bridge,
-    memory: Option<Memory>,
-    limiter: Limiter,
-    /// Milliseconds since the epoch.
-    now: i64,
-    /// What the guest's next `fetch` gets.
-    ready: Vec<u8>,
-    read: PendingRead,
-    compiled: Option<(Vec<u8>, String)>,
 }
 
 pub struct Instance {
@@ -104,17 +85,15 @@ impl Instance {
         store.set_epoch_deadline(2);
 
         let _ticking = image.ticker.keep_ticking();
+        let asked = || read.lock().expect("no holder panics").take();
         let run = async {
             let mut call = pin!(export.call_async(&mut *store, length));
             loop {
                 let stop = poll_fn(|context| match call.as_mut().poll(context) {
                     Poll::Ready(result) => Poll::Ready(Break(result)),
-                    Poll::Pending => read
-                        .lock()
-                        .expect("no holder panics")
-                        .take()
-                        .map(Continue)
-                        .map_or(Poll::Pending, Poll::Ready),
+                    Poll::Pending => {
+                        asked().map_or(Poll::Pending, |read| Poll::Ready(Continue(read)))
+                    }
                 });
                 match (stop.await, &mut reader) {
                     (Break(result), _) => return Ok::<_, Fault>(result),
@@ -146,12 +125,33 @@ impl Instance {
 
     /// Bytes of memory beyond the image's.
     pub fn growth(&self) -> usize {
-        self.memory().len() - self.store.data().limiter.initial.unwrap_or_default()
+        self.memory().len() - self.image_size()
+    }
+
+    fn image_size(&self) -> usize {
+        self.store.data().limiter.initial.unwrap_or_default()
+    }
+
+    /// After a rest its memory has left the cache, and a step would wait for one line after another.
+    pub fn prefetch(&self) {
+        const LINE: usize = 64;
+        /// One line of a page table maps this much.
+        const MAPPED_BY_LINE: usize = 32 << 10;
+        const STACK_IN_USE: usize = 4 << 10;
+        const HEAP_IN_USE: usize = 48 << 10;
+        let (memory, heap) = (self.memory(), self.image_size() - SPARE_HEAP);
+        pages::prefetch(&memory[STACK..heap], MAPPED_BY_LINE);
+        pages::prefetch(&memory[STACK - STACK_IN_USE..STACK], LINE);
+        pages::prefetch(&memory[heap..][..HEAP_IN_USE], LINE);
     }
 
     /// Gives the memory's pages back to the system. The instance must never run again.
     pub fn release_pages(&mut self) {
         pages::release(self.memory.data_mut(&mut self.store));
+    }
+
+    pub fn can_grow_to(&self, size: usize) -> bool {
+        size <= self.image_size() + self.limits.memory
     }
 
     pub fn grow_to(&mut self, size: usize) -> Result<&mut [u8], Fault> {
@@ -175,67 +175,4 @@ fn trapped(error: &wasmtime::Error) -> Failure {
         _ => format!("the JavaScript engine stopped: {error}"),
     };
     Failure::new("script_error", message)
-}
-
-/// Traps on growth past the limit, so that no script can catch it.
-struct Limiter {
-    allowed: usize,
-    /// The size of the image, which is not counted.
-    initial: Option<usize>,
-    exceeded: bool,
-}
-
-impl ResourceLimiter for Limiter {
-    fn memory_growing(
-        &mut self,
-        _: usize,
-        size: usize,
-        _: Option<usize>,
-    ) -> wasmtime::Result<bool> {
-        self.exceeded = size > *self.initial.get_or_insert(size) + self.allowed;
-        if self.exceeded { Err(format_err!("out of memory")) } else { Ok(true) }
-    }
-
-    fn table_growing(&mut self, _: usize, _: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        Ok(false)
-    }
-}
-
-pub fn link(linker: &mut Linker<Host>) -> wasmtime::Result<()> {
-    let now = |caller: Caller<Host>| caller.data().now as f64 * 1000.0;
-    linker.func_wrap("env", "__rquickjs_host_now_us", now)?;
-    linker.func_wrap("holdline", "fetch", |mut caller: Caller<Host>, at: u32| {
-        let host = caller.data_mut();
-        let (memory, ready) = (host.memory.expect("instantiated"), std::mem::take(&mut host.ready));
-        Ok(memory.write(caller, at as usize, &ready)?)
-    })?;
-    linker.func_wrap_async("holdline", "send", |caller, (at, length): (u32, u32)| {
-        Box::new(send(caller, at as usize, length as usize))
-    })?;
-    Ok(())
-}
-
-async fn send(mut caller: Caller<'_, Host>, at: usize, length: usize) -> wasmtime::Result<u32> {
-    let (memory, host) =
-        caller.data().memory.expect("instantiated").data_and_store_mut(&mut caller);
-    let fields = memory.get(at..at + length).and_then(unpack);
-    let answer = match fields.ok_or_else(|| format_err!("a malformed message"))?[..] {
-        [b"compiled", bytecode, text] => {
-            host.compiled = Some((bytecode.into(), String::from_utf8_lossy(text).into()));
-            Answer::Nothing
-        }
-        ref fields => host.bridge.call(fields),
-    };
-    host.ready = match answer {
-        Answer::Nothing => vec![],
-        Answer::Text(text) => pack(&["text", &text]),
-        Answer::Bytes(bytes) => pack(&[b"bytes", &bytes[..]]),
-        Answer::Read(request) => {
-            let (sender, answer) = oneshot::channel();
-            *host.read.lock().expect("no holder panics") = Some((request, sender));
-            pack(&["text", &answer.await?])
-        }
-        Answer::Halt => return Err(format_err!("the run ended")),
-    };
-    Ok(host.ready.len() as u32)
 }

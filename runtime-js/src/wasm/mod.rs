@@ -1,8 +1,10 @@
 //! The WASM runtime: QuickJS in a wasmtime instance of its own for each run.
 
 mod config;
+mod host;
 mod image;
 mod instance;
+pub(crate) mod loaded;
 mod meter;
 mod pages;
 mod snapshot;
@@ -14,8 +16,10 @@ use async_trait::async_trait;
 
 use crate::bridge::Bridge;
 use crate::message::pack;
+use crate::script::Compiled;
 use crate::{Delivery, End, Fault, Limits, OpenError, Opened, Reader, Room, Sandbox, Setup, Step};
 use instance::{Export, Instance};
+use loaded::Loaded;
 
 struct WasmSandbox {
     instance: Instance,
@@ -50,8 +54,25 @@ pub(crate) async fn open(
         restored.map_err(|error| Fault(format!("can't restore a snapshot: {error}")))?;
         return Ok(Opened::Restored(sandbox(instance, None, room)));
     }
-    let bytecode = script.compiled(*limits, &room).await?.bytecode.clone();
-    Ok(Opened::Fresh(sandbox(instantiate().await?, Some(bytecode), room)))
+    let Compiled { bytecode, loaded, .. } = script.compiled(*limits, &room).await?;
+    let loaded = loaded.get(async || load(script.file(), bytecode, *limits).await).await;
+    let mut instance = instantiate().await?;
+    match loaded.filter(|loaded| instance.can_grow_to(loaded.memory_size)) {
+        Some(loaded) => {
+            loaded.apply(instance.grow_to(loaded.memory_size)?);
+            Ok(Opened::Fresh(sandbox(instance, None, room)))
+        }
+        None => Ok(Opened::Fresh(sandbox(instance, Some(bytecode.clone()), room))),
+    }
+}
+
+/// It is no run's instance, so it can hold nothing of any run.
+async fn load(file: &str, bytecode: &[u8], limits: Limits) -> Option<Loaded> {
+    let bridge = Bridge::new(file, 0, "UTC", limits);
+    let mut instance = Instance::new(Export::Deliver, bridge, limits).await.ok()?;
+    let step = instance.call(pack(&[bytecode]), limits.cpu, None).await.ok()?;
+    let image = image::get().ok()?.memory().ok()?;
+    Loaded::of(instance.memory(), image).filter(|_| step.end.is_none())
 }
 
 #[async_trait]
@@ -80,6 +101,7 @@ impl Sandbox for WasmSandbox {
     }
 
     fn wake(&mut self) -> bool {
+        self.instance.prefetch();
         self.is_resting = !self.room.wake();
         !self.is_resting
     }

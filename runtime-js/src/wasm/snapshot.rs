@@ -13,12 +13,9 @@ use std::time::Duration;
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::{find_frame_compressed_size, get_frame_content_size};
 
-use super::{image, pages};
+use super::image::{self, SPARE_HEAP, STACK};
+use super::pages;
 
-/// The guest's stack, at the bottom of its memory, is empty between calls.
-const STACK: usize = 1 << 20;
-/// The end of the image is where a script's heap begins.
-const SPARE_HEAP: usize = 128 << 10;
 const BLOCK: usize = 256;
 const CHECKSUM: usize = 16;
 const ZSTD_LEVEL: i32 = 1;
