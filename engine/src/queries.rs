@@ -10,7 +10,7 @@ use crate::ids::{Address, ItemKey, RunId, RunNo, Seq};
 use crate::item::{Alarm, Item, Receipt, RunRecord, visible};
 use crate::store::RunRow;
 use crate::{Attachment, Engine, Error, ErrorKind, Grant, Message, OpenStep, Page, Question};
-use crate::{Project, Result, Run, RunDetail, Status, Time, WorkItem};
+use crate::{Project, Result, Run, RunDetail, Sender, Status, Time, WorkItem};
 
 /// Which outermost runs to list.
 #[derive(Clone, Debug, Default)]
@@ -179,6 +179,23 @@ impl Engine {
             item.history.messages(conversation, after, Seq::MAX, limit.saturating_add(1)).await?;
         let page = Page::first(stored, limit, |(seq, _)| item.key.message_id(*seq));
         Ok(page.map(|(seq, message)| Message::of(&item, seq, conversation, message)))
+    }
+
+    /// The end of a thread, oldest first: from the `count`th last message that `from` sent.
+    pub async fn last_messages(
+        &self,
+        item: &str,
+        conversation: &str,
+        from: Sender,
+        count: usize,
+    ) -> Result<Vec<Message>> {
+        let item = self.read_item(item).await?;
+        let conversation = item.conversation_meant(Some(conversation))?;
+        let stored = item.history.last_messages(conversation, item.state.seq, from, count).await?;
+        Ok(stored
+            .into_iter()
+            .map(|(seq, message)| Message::of(&item, seq, conversation, message))
+            .collect())
     }
 
     /// One of a message's attachments, counted from 0, with its content.

@@ -247,6 +247,28 @@ impl History {
             .await
     }
 
+    /// From the `count`th last message that `from` sent, or from the first if there are fewer.
+    pub async fn last_messages(
+        &self,
+        conversation: usize,
+        mut through: Seq,
+        from: Sender,
+        count: usize,
+    ) -> Result<Vec<(Seq, StoredMessage)>> {
+        let (mut newest_first, mut found, mut span) = (Vec::new(), 0, 64);
+        while through > 0 && found < count {
+            let after = through - span;
+            let mut stretch = self.messages(conversation, after, through, u32::MAX).await?;
+            while let Some(message) = stretch.pop().filter(|_| found < count) {
+                found += usize::from(message.1.from == from);
+                newest_first.push(message);
+            }
+            (through, span) = (after, 2 * span);
+        }
+        newest_first.reverse();
+        Ok(newest_first)
+    }
+
     /// A message and its conversation.
     pub async fn find_message(&self, seq: Seq) -> Result<Option<(usize, StoredMessage)>> {
         let entry = self.entry(TIMELINE, (0, i64::MAX), seq).await?;

@@ -181,3 +181,37 @@ async fn pages_of_work_items_are_full_and_hold_no_run_that_has_no_item() {
         assert_eq!(pages.join(" "), expected);
     }
 }
+
+#[tokio::test]
+async fn warming_up_leaves_nothing_behind_and_loses_nothing() {
+    let mut world = World::script(TWO_QUESTIONS).await;
+    world.start().await;
+    let revisions = "SELECT count(*) FROM revisions";
+    let before = world.database.measure(revisions).await;
+    world.engine.store().warm_up().await.unwrap();
+    world.reply("a").await;
+    assert_eq!(world.database.measure(revisions).await, before);
+    world.restart().await;
+    assert_eq!(world.reply("b").await.run().output, json!(["a", "b"]));
+}
+
+#[tokio::test]
+async fn the_end_of_a_thread_is_counted_by_sender() {
+    let source = "for (let n = 0; n < 3; n++) { for (let i = 0; i < 15; i++) await tell(`${n}`); await ask('?') }";
+    let world = World::script(source).await;
+    world.start().await;
+    world.reply("a").await;
+    world.reply("b").await;
+    let all = world.engine.messages(ITEM, "EndUserConvo", None, 100).await.unwrap().data;
+    let ids = |messages: &[Message]| messages.iter().map(|one| one.id.clone()).collect::<Vec<_>>();
+    for (from, count, length) in [
+        (Sender::Agent, 0, 0),
+        (Sender::Agent, 17, 18),
+        (Sender::Person, 1, 17),
+        (Sender::Person, 2, 34),
+        (Sender::Person, 3, 50),
+    ] {
+        let end = world.engine.last_messages(ITEM, "EndUserConvo", from, count).await.unwrap();
+        assert_eq!(ids(&end), ids(&all[50 - length..]), "{from:?} {count}");
+    }
+}

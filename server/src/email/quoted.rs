@@ -43,10 +43,12 @@ pub async fn texts(
         }
     }
     let signature = &project.conversation(&thread.conversation).signature;
-    let messages =
-        app.engine.messages(&thread.item, &thread.conversation, None, u32::MAX).await?.data;
+    let messages = app
+        .engine
+        .last_messages(&thread.item, &thread.conversation, Sender::Agent, MOST_QUOTED)
+        .await?;
     let sent = messages.into_iter().rev().filter(|message| message.from == Sender::Agent);
-    let texts = sent.take(MOST_QUOTED).map(|message| {
+    let texts = sent.map(|message| {
         let link = ours.iter().find(|(id, _)| *id == message.id).map(|&(_, link)| link.clone());
         let form_link = message.form.map(|_| link.unwrap_or_default());
         Outgoing {

@@ -16,7 +16,6 @@ use crate::http::Problem;
 
 /// Marks the work items whose person is an MCP client's user. No client is shown any other's.
 const ITEM_PREFIX: &str = "mcp-";
-const PAGE: u32 = 1000;
 
 pub struct Call {
     pub run: Run,
@@ -221,23 +220,14 @@ fn is_chat(project: &Project, conversation: &str) -> bool {
 
 /// The messages in a work item's chats since the person's last.
 async fn unanswered(app: &App, project: &Project, item: &str) -> Result<Vec<Message>, Problem> {
-    let (mut said, mut answered) = (Vec::new(), 0);
+    let mut said = Vec::new();
     for name in
         app.engine.item(item).await?.conversations.iter().filter(|name| is_chat(project, name))
     {
-        let mut after = None;
-        loop {
-            let page = app.engine.messages(item, name, after.as_deref(), PAGE).await?;
-            let from_person = page.data.iter().filter(|message| message.from == Sender::Person);
-            answered = from_person.map(|message| message.position).fold(answered, i64::max);
-            said.extend(page.data);
-            said.retain(|message| message.position > answered);
-            after = page.next;
-            if after.is_none() {
-                break;
-            }
-        }
+        said.extend(app.engine.last_messages(item, name, Sender::Person, 1).await?);
     }
     said.sort_by_key(|message| message.position);
+    let answered = said.iter().rposition(|message| message.from == Sender::Person);
+    said.drain(..answered.map_or(0, |last| last + 1));
     Ok(said)
 }
