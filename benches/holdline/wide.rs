@@ -151,7 +151,7 @@ pub async fn wide() {
                 by_command(&job, &folder).await,
             ];
             // A test replays the whole journal at each pause, so its time grows with the square of the pauses or worse.
-            let test = if job.replies <= 100 {
+            let test = if job.replies <= 500 {
                 format!("{:10.1?}", by_test(&job, &folder).await)
             } else {
                 String::new()

@@ -149,11 +149,10 @@ impl Server {
 /// What a node does with no request: it keeps time, follows its folder and reads its mailbox.
 fn keep_up(app: &App, watch: Option<Watch>) -> JoinSet<()> {
     let (mut background, engine) = (JoinSet::new(), app.engine.clone());
-    background.spawn(async move {
-        // Any trouble shows again at once, and is reported then.
-        engine.store().warm_up().await.ok();
-        engine.keep_time().await
-    });
+    let store = engine.store().clone();
+    // Any trouble with the store shows again when it is used, and is reported then.
+    background.spawn(async move { drop(store.warm_up().await) });
+    background.spawn(async move { engine.keep_time().await });
     background.spawn(folder::follow(app.clone(), watch));
     background.spawn(email::poll(app.clone()));
     background

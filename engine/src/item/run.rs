@@ -1,9 +1,9 @@
 //! The life of a run: it starts, may be held, and ends together with all that it began.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use holdline_runtime_js::{Event, Failure};
+use holdline_runtime_js::{Event, Failure, Scope};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -74,6 +74,9 @@ pub(crate) struct Run {
     pub accepting: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held: Option<Box<Held>>,
+    /// Worked out at its first step in this process.
+    #[serde(skip)]
+    pub scope: OnceLock<Arc<Scope>>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

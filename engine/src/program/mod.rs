@@ -9,6 +9,7 @@ mod relay;
 mod resume;
 mod shelf;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use holdline_runtime_js::{self as js, Allowance, End, Event, Failure, OpenError, Opened};
@@ -49,7 +50,7 @@ pub(crate) struct Job {
     delivery: Delivery,
     /// Absent for a tool that is not a script.
     setup: Option<Setup>,
-    scope: Scope,
+    scope: Arc<Scope>,
     allowance: Allowance,
     transcripts: Transcripts,
     cursor: Seq,
@@ -138,7 +139,7 @@ impl Job {
         let cursor = run.cursor.max(delivery.id);
         Self {
             setup,
-            scope: item.scope(delivery.run),
+            scope: run.scope.get_or_init(|| item.scope(delivery.run).into()).clone(),
             allowance: item.allowance(&delivery),
             transcripts: Transcripts::new(item.history.clone(), readable, cursor),
             cursor,

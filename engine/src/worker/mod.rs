@@ -136,7 +136,7 @@ impl Worker {
         }
         let mut is_guess = is_first && self.has_guess() && self.core.recent.may_guess();
         let mut slice = SLICE;
-        let (accepted, committed) = loop {
+        let (accepted, mut committed) = loop {
             match self.attempt(slice, is_guess).await {
                 Ok(Some(done)) => break done,
                 _ if std::mem::take(&mut is_guess) => self.core.recent.guessed_wrong(),
@@ -159,7 +159,7 @@ impl Worker {
             return Ok(());
         };
         self.stepper.mark_committed(&self.core, item);
-        self.waiters.answer(&self.core, item, &committed).await;
+        self.waiters.answer(&self.core, item, &mut committed).await;
         self.flights.launch(&self.core, committed.launches);
         Ok(())
     }

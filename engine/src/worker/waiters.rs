@@ -50,7 +50,7 @@ impl Waiters {
     }
 
     /// Answers those whose wait is over. `item` has just been committed or loaded.
-    pub async fn answer(&mut self, core: &Core, item: &Item, committed: &Committed) {
+    pub async fn answer(&mut self, core: &Core, item: &Item, committed: &mut Committed) {
         for (caller, awaited) in std::mem::take(&mut self.0) {
             let is_overdue = caller.deadline.is_some_and(|deadline| deadline <= Instant::now());
             let answer = match receipt(core, item, committed, &awaited).await {
@@ -100,7 +100,7 @@ async fn receipt(
 async fn update(
     core: &Core,
     item: &Item,
-    committed: &Committed,
+    committed: &mut Committed,
     receipt: Receipt,
 ) -> Result<Update> {
     let mut update = Update {
@@ -113,8 +113,9 @@ async fn update(
     if let Some(number) = receipt.run {
         let is_plainly_live =
             item.state.runs.get(&number).is_some_and(|run| run.listed != Some(crate::Status::Held));
-        let record = match committed.runs.get(&number) {
-            Some(record) => record.clone(),
+        // An output may be large, so the first caller takes it, and any other reads it back.
+        let record = match committed.runs.remove(&number) {
+            Some(record) => record,
             None if is_plainly_live => item.record(number),
             None => RunRecord::decode(core.store.run(item.key.run(number)).await?)?,
         };

@@ -103,17 +103,16 @@ impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
         if !text.starts_with(b"{") {
             return Err(Problem::invalid("the body must be a JSON object"));
         }
-        let mut reader = serde_json::Deserializer::from_slice(text);
-        let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
-            match error.inner().is_data() {
-                true => Problem::invalid(explain(&error)),
-                false => Problem::invalid(format!("the body is not valid JSON: {}", error.inner())),
-            }
-        })?;
-        reader
-            .end()
-            .map_err(|error| Problem::invalid(format!("the body is not valid JSON: {error}")))?;
-        Ok(Self(value, share))
+        Ok(Self(serde_json::from_slice(text).map_err(|error| fault_in::<T>(text, error))?, share))
+    }
+}
+
+/// Reads a bad body again, more slowly, to name the field at fault.
+fn fault_in<T: DeserializeOwned>(text: &[u8], error: serde_json::Error) -> Problem {
+    match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(text))
+    {
+        Err(located) if error.is_data() => Problem::invalid(explain(&located)),
+        _ => Problem::invalid(format!("the body is not valid JSON: {error}")),
     }
 }
 
