@@ -84,7 +84,7 @@ pub extern "C" fn initialize() {
     runtime.run_gc();
     runtime.set_gc_threshold(FIRST_COLLECTION);
     context.with(|ctx| heap::freeze(&ctx));
-    assert!(GUEST.with(|guest| guest.set(Guest { context, prelude })).is_ok());
+    assert!(GUEST.with(|guest| guest.set(Guest { context, prelude }).is_ok()));
 }
 
 /// Compiles an expression, and gives the host its bytecode and its value as text.
