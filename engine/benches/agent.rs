@@ -36,7 +36,7 @@ async fn serve(calls: Calls) -> std::io::Result<String> {
     let url = format!("http://{}", listener.local_addr()?);
     let model = async move |_: Bytes| {
         let (arrived, mut calls) = (Instant::now(), calls.lock().unwrap());
-        let answer = axum::Json(answer(calls.len() % (TURNS + 1)));
+        let answer = answer(calls.len() % (TURNS + 1)).to_string();
         calls.push((arrived, Instant::now()));
         answer
     };

@@ -6,12 +6,11 @@ use std::borrow::Cow;
 use std::str::FromStr;
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde::de::value::{Error as NameError, StrDeserializer};
 
 use crate::message::append;
 use crate::script::locate;
-use crate::{Allowance, Command, Delivery, End, Event, Failure, Level, Limits, LogLine};
+use crate::{Allowance, Command, Delivery, End, Event, Failure, Json, Level, Limits, LogLine};
 use crate::{MAX_DEPTH, Step, web};
 
 /// The longest error message that is kept, in bytes.
@@ -88,7 +87,7 @@ impl Bridge {
             [b"call", id, tool, input] => {
                 self.spend_call(tool.len() + input.len())?;
                 let (id, tool) = (number(id)?, text(tool)?.to_owned());
-                let input = self.value(input, || format!("the input of {tool}"))?;
+                let input = self.value(input, Json::of_text, || format!("the input of {tool}"))?;
                 self.step.commands.push(Command::Call { id, tool, input });
             }
             [b"setTimer", id, due] => {
@@ -105,7 +104,9 @@ impl Bridge {
             [b"locale", request] => return self.locale(text(request)?),
             [b"web", ref request @ ..] => return web::answer(request, self.limits),
             [b"return", output] => {
-                self.step.end = Some(End::Returned(self.value(output, || "the output".into())?));
+                let parse = |text: &str| serde_json::from_str(text);
+                let output = self.value(output, parse, || "the output".into())?;
+                self.step.end = Some(End::Returned(output));
             }
             [b"throw", code, message, stack, missing_tool] => {
                 let mut failure =
@@ -132,9 +133,10 @@ impl Bridge {
         Ok(())
     }
 
-    fn value<T: DeserializeOwned>(
+    fn value<T>(
         &self,
         json: &[u8],
+        parse: impl Fn(&str) -> serde_json::Result<T>,
         what: impl Fn() -> String,
     ) -> Result<T, Failure> {
         if json.len() > self.limits.value {
@@ -143,7 +145,7 @@ impl Bridge {
         if is_too_deep(json) {
             return Err(Failure::too_deep(&what()));
         }
-        serde_json::from_str(&mend_surrogates(text(json)?)).map_err(|_| malformed())
+        parse(&mend_surrogates(text(json)?)).map_err(|_| malformed())
     }
 
     fn log(&mut self, level: &str, line: &str) -> Result<(), Failure> {

@@ -1,18 +1,25 @@
 //! A value on its way into or out of a sandbox. The host mostly just stores it and passes it on.
+//!
+//! It is no `RawValue`, because that feature makes serde_json misread any object whose first key is
+//! its private marker, and users choose their keys.
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::de::{self, DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_transcode::transcode;
 
 /// A JSON value, kept as text.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Json(Box<RawValue>);
+#[derive(Clone, Debug, PartialEq)]
+pub struct Json(String);
 
 impl Json {
+    pub(crate) fn of_text(text: &str) -> serde_json::Result<Self> {
+        serde_json::from_str(text).map(|IgnoredAny| Self(text.into()))
+    }
+
     /// With no white space.
     pub fn text(&self) -> &str {
-        self.0.get()
+        &self.0
     }
 
     /// Parses one that came from a sandbox, where a number may be beyond any that Rust can hold.
@@ -33,12 +40,21 @@ impl Json {
 
 impl From<Value> for Json {
     fn from(value: Value) -> Self {
-        Self(to_raw_value(&value).expect("keys are strings"))
+        Self(serde_json::to_string(&value).expect("keys are strings"))
     }
 }
 
-impl PartialEq for Json {
-    fn eq(&self, other: &Self) -> bool {
-        self.text() == other.text()
+impl Serialize for Json {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        transcode(&mut serde_json::Deserializer::from_str(self.text()), serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Json {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut text = Vec::new();
+        transcode(deserializer, &mut serde_json::Serializer::new(&mut text))
+            .map_err(de::Error::custom)?;
+        String::from_utf8(text).map(Self).map_err(de::Error::custom)
     }
 }

@@ -86,7 +86,7 @@ pub struct Allowance {
 }
 
 /// What a script did in answer to one event.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Step {
     /// What it asks for, in order.
     pub commands: Vec<Command>,
@@ -99,7 +99,7 @@ pub struct Step {
 }
 
 /// Something that a script asks for.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq)]
 pub enum Command {
     /// Call a function on `tools`.
     Call {
@@ -151,7 +151,7 @@ pub enum Level {
 }
 
 /// How a script ended.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq)]
 pub enum End {
     /// It returned this value. Any further step says so again, or fails.
     Returned(Value),

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use axum::Json;
+use axum::body::Bytes;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use holdline_engine::*;
 use serde_json::{Value, json};
@@ -139,7 +139,9 @@ impl Model {
             is_released: Default::default(),
         };
         let served = model.clone();
-        let serve = async move |uri: Uri, headers, Json(body)| {
+        let serve = async move |uri: Uri, headers: HeaderMap, body: Bytes| {
+            assert_eq!(headers["content-type"], "application/json");
+            let body = serde_json::from_slice(&body).unwrap();
             let answer = served.answers.lock().unwrap().pop_front();
             let answer =
                 answer.unwrap_or_else(|| Answer::error(400, "the test has no answer left"));
@@ -147,7 +149,8 @@ impl Model {
                 .requests
                 .send_modify(|all| all.push(Request { path: uri.to_string(), headers, body }));
             served.is_released.subscribe().wait_for(|is| *is || !answer.is_held).await.unwrap();
-            (answer.status, answer.headers, Json(answer.body))
+            let kind = [("content-type", "application/json")];
+            (answer.status, kind, answer.headers, answer.body.to_string())
         };
         tokio::spawn(axum::serve(listener, axum::Router::new().fallback(serve)).into_future());
         model

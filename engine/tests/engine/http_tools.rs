@@ -44,7 +44,7 @@ async fn serve(State(seen): State<Seen>, request: Request) -> Response {
             header("host").unwrap().replace("127.0.0.1", "localhost")
         ))
         .into_response(),
-        _ => axum::Json(echo).into_response(),
+        _ => ([("content-type", "application/json")], echo.to_string()).into_response(),
     }
 }
 

@@ -2,9 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use axum::Json;
 use holdline_engine::*;
-use serde_json::{Value, json};
+use serde_json::json;
 
 pub struct Outside {
     mail: Arc<Outbox>,
@@ -23,12 +22,12 @@ impl Mailer for Outbox {
 }
 
 /// It waits for a reply until it has seen one that says "All done".
-async fn model(request: String) -> Json<Value> {
+async fn model(request: String) -> String {
     let outcome = if request.contains("All done") { "finish" } else { "waitForReply" };
     let arguments = json!({ "outcome": outcome, "summary": outcome }).to_string();
     let call = json!({ "id": "1", "type": "function", "function": { "name": "conclude", "arguments": arguments } });
     let message = json!({ "role": "assistant", "content": null, "tool_calls": [call] });
-    Json(json!({ "choices": [{ "message": message, "finish_reason": "tool_calls" }] }))
+    json!({ "choices": [{ "message": message, "finish_reason": "tool_calls" }] }).to_string()
 }
 
 impl Outside {
