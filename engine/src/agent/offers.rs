@@ -74,7 +74,7 @@ impl Brief {
         }));
         let writable: Map<_, _> = self
             .writable()
-            .map(|(name, field)| (name.clone(), for_model(field.schema())))
+            .map(|(name, field)| (name.clone(), for_model(field.property(name, false))))
             .collect();
         if !writable.is_empty() {
             offers.push(offer(

@@ -14,6 +14,7 @@ use std::time::Duration;
 use holdline_runtime_js::Failure;
 use tokio::sync::Semaphore;
 
+pub(crate) use escape::for_url;
 pub use functions::{Call, Functions};
 pub use mail::{EarlierMail, Mail, Mailer, Unsent};
 pub use secrets::Secrets;

@@ -14,6 +14,7 @@ use serde_json::{Map, Value, json};
 use super::document::Place;
 use super::schema::{self, CONVERSATION_FORMAT, TYPE_NAMES};
 use super::{Problems, references};
+use crate::outside::for_url;
 use crate::suggest::hint;
 
 /// A JSON Schema, which may also have the keys `optional` and `reference`.
@@ -67,6 +68,14 @@ impl Field {
         schema
     }
 
+    /// As the property `name` of an object's schema.
+    pub(crate) fn property(&self, name: &str, may_be_null: bool) -> Value {
+        let (mut schema, name) = (self.schema(), name.replace('~', "~0").replace('/', "~1"));
+        let choice = if may_be_null { "/anyOf/0" } else { "" };
+        references::move_to(&format!("#/properties/{}{choice}", for_url(&name)), &mut schema);
+        if may_be_null { json!({ "anyOf": [schema, { "type": "null" }] }) } else { schema }
+    }
+
     /// The error starts with the path to the fault, from `name`.
     pub(crate) fn validate(&self, name: &str, value: &Value) -> Result<(), String> {
         let validator = self.validator.get_or_init(|| schema::compile(&self.written));
@@ -99,7 +108,7 @@ impl Field {
         if is_just_a_name || problems.0.len() > faults_before {
             return;
         }
-        // One that refers to itself stays as it is, which is enough for checking values.
+        // One that refers to itself stays as it is.
         if let Ok(whole) = references::written_out(&self.written) {
             self.written = whole;
         }
@@ -186,12 +195,10 @@ impl Fields {
 
     /// The whole object as plain JSON Schema.
     pub fn schema(&self) -> Value {
-        let property = |field: &Field| match field.is_optional() || field.is_conversation() {
-            true => json!({ "anyOf": [field.schema(), { "type": "null" }] }),
-            false => field.schema(),
+        let property = |(name, field): (&String, &Field)| {
+            (name.clone(), field.property(name, field.is_optional() || field.is_conversation()))
         };
-        let properties: Map<_, _> =
-            self.0.iter().map(|(name, field)| (name.clone(), property(field))).collect();
+        let properties: Map<_, _> = self.0.iter().map(property).collect();
         let required = self.0.iter().filter(|(_, field)| field.is_required()).map(|(name, _)| name);
         let required: Vec<_> = required.collect();
         json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })

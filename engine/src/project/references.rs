@@ -28,6 +28,21 @@ pub(crate) fn written_out(schema: &Value) -> Result<Value, String> {
     Ok(whole)
 }
 
+/// For a schema that can't be written out: makes its `$ref`s hold when it stands at `place`, such as
+/// `#/properties/tree`, in another.
+pub(crate) fn move_to(place: &str, schema: &mut Value) {
+    // Within a schema that has an `$id`, `#` means that schema wherever it stands.
+    if schema.get("$id").is_some() {
+        return;
+    }
+    if let Some(Value::String(reference)) = schema.get_mut("$ref")
+        && (reference == "#" || reference.starts_with("#/"))
+    {
+        reference.replace_range(..1, place);
+    }
+    within(schema).into_iter().for_each(|inner| move_to(place, inner));
+}
+
 const ONLY_POINTERS: &str =
     "a reference must be a `$ref` to a part of this schema, as in #/$defs/name";
 

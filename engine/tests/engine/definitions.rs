@@ -177,3 +177,23 @@ fn a_field_may_refer_to_itself() {
     assert!(load("[[[]]]").is_ok());
     assert_contains(load("[[[1]]]").unwrap_err(), "default.0.0.0");
 }
+
+#[test]
+fn a_field_that_refers_to_itself_means_the_same_in_the_whole_schema() {
+    let manifest = "inputs:
+      a/b c: { type: array, items: { $ref: '#' } }
+      list: { optional: true, $ref: '#/$defs/cell', $defs: { cell: {
+        type: object, properties: { head: integer, tail: { $ref: '#/$defs/cell' } } } } }
+      named: { optional: true, $id: 'urn:tree', type: array, items: { $ref: '#' } }";
+    let whole =
+        jsonschema::validator_for(&json!({ "properties": field_schemas(manifest) })).unwrap();
+    let list = |head| json!({ "head": 1, "tail": { "head": head } });
+    assert!(whole.is_valid(&json!({ "a/b c": [[[]]], "list": list(json!(2)), "named": [[]] })));
+    for wrong in [
+        json!({ "a/b c": [[1]] }),
+        json!({ "list": list(json!("two")) }),
+        json!({ "named": [[1]] }),
+    ] {
+        assert!(!whole.is_valid(&wrong), "{wrong}");
+    }
+}
