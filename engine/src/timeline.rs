@@ -1,12 +1,12 @@
 //! All that has happened in a work item, in order.
 
-use holdline_runtime_js::{Failure, Level};
+use holdline_runtime_js::{Failure, Json, Level};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::ids::{RunNo, Seq};
 use crate::item::history::{Note, TimelineEntry};
-use crate::item::{Item, RunRecord};
+use crate::item::{Delivery, Item, RunRecord};
 use crate::{Engine, Message, Reason, Result, Sender, Status, StepEntry, Time, excerpt};
 
 /// One thing that happened in a work item.
@@ -130,12 +130,7 @@ impl Engine {
             let parent = record.caller().map(|parent| item.key.run(parent).to_string());
             let RunRecord { tool, status, began, ended, output, error, .. } = record;
             if is_within(&began) {
-                let input = item
-                    .history
-                    .input(number)
-                    .await?
-                    .or_else(|| item.queued_input(number))
-                    .unwrap_or_default();
+                let input = input_of(item, number).await?.unwrap_or_default();
                 moments.push(moment(
                     item,
                     began,
@@ -155,6 +150,16 @@ impl Engine {
         moments.sort_by_key(|moment| moment.position);
         Ok(moments)
     }
+}
+
+/// Whether or not the run has been given it yet.
+async fn input_of(item: &Item, run: RunNo) -> Result<Option<Value>> {
+    let is_start = |queued: &&Delivery| queued.run == run && queued.event.input().is_some();
+    let Some(queued) = item.state.inbox.iter().find(is_start) else {
+        return item.history.input(run).await;
+    };
+    let start = item.history.whole_event(run, &queued.event, queued.apart).await?;
+    Ok(start.input().map(Json::value))
 }
 
 fn moment(item: &Item, (position, at): (Seq, i64), run: Option<RunNo>, what: Happened) -> Moment {

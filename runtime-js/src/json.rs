@@ -13,7 +13,8 @@ use serde_transcode::transcode;
 pub struct Json(String);
 
 impl Json {
-    pub(crate) fn of_text(text: &str) -> serde_json::Result<Self> {
+    /// Checks that it is JSON.
+    pub fn of_text(text: &str) -> serde_json::Result<Self> {
         serde_json::from_str(text).map(|IgnoredAny| Self(text.into()))
     }
 

@@ -23,6 +23,18 @@ pub enum Event {
     Timer(u32),
 }
 
+impl Event {
+    /// The run's input, if this begins it.
+    pub fn input(&self) -> Option<&Json> {
+        if let Self::Start(input) = self { Some(input) } else { None }
+    }
+
+    /// The input or result that it carries.
+    pub fn value_mut(&mut self) -> Option<&mut Json> {
+        if let Self::Start(value) | Self::Resolve(_, value) = self { Some(value) } else { None }
+    }
+}
+
 /// What a script can reach.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Scope {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use holdline_runtime_js::{Event, LogLine};
+use holdline_runtime_js::{Event, Json, LogLine};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -22,6 +22,12 @@ const NOTES: i64 = -1;
 /// This topic holds the files of conversation 0, the one below those of conversation 1, and so on.
 const FILES: i64 = -2;
 
+/// The topics of a run's stream.
+const JOURNAL: i64 = 0;
+const VALUES: i64 = 1;
+
+/// An event's value is kept apart above this size, or each change of state would copy it.
+const LARGEST_INLINE: usize = 8 << 10;
 /// Committed entries are kept in memory up to about this many bytes.
 const RECENT_BYTES: usize = 8 << 10;
 
@@ -132,9 +138,18 @@ pub(crate) struct JournalEntry {
     /// How far the run could see into its transcripts.
     pub cursor: Seq,
     pub event: Arc<Event>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub apart: Option<ValueRef>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub answers: Vec<String>,
     pub digest: Digest,
+}
+
+/// The entry that holds an event's value. The event is stored with `null` in its place.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct ValueRef {
+    seq: Seq,
+    size: usize,
 }
 
 /// Of a step's commands: one hash of which they were, and one of their arguments.
@@ -179,7 +194,16 @@ impl History {
 
     /// Gives the bytes that it takes.
     pub fn add_to_journal(&mut self, seq: Seq, run: RunNo, entry: &JournalEntry) -> usize {
-        self.add(run.into(), 0, seq, json::encode(entry))
+        self.add(run.into(), JOURNAL, seq, json::encode(entry))
+            + entry.apart.map_or(0, |value| value.size)
+    }
+
+    /// Moves an event's value to an entry of its own, if it is large.
+    pub fn set_apart(&mut self, seq: Seq, run: RunNo, event: &mut Event) -> Option<ValueRef> {
+        let value = event.value_mut().filter(|value| value.text().len() > LARGEST_INLINE)?;
+        let size = self.add(run.into(), VALUES, seq, value.text().into());
+        *value = Value::Null.into();
+        Some(ValueRef { seq, size })
     }
 
     pub fn add_snapshot(&mut self, seq: Seq, run: RunNo, snapshot: Vec<u8>) {
@@ -320,16 +344,35 @@ impl History {
         through: Seq,
         limit: u32,
     ) -> Result<Vec<(Seq, JournalEntry)>> {
-        self.decoded(Range { stream: run.into(), topics: (0, 0), after, through, limit }).await
+        let range = Range { stream: run.into(), topics: (JOURNAL, JOURNAL), after, through, limit };
+        let mut journal: Vec<(Seq, JournalEntry)> = self.decoded(range).await?;
+        for (_, entry) in &mut journal {
+            entry.event = self.whole_event(run, &entry.event, entry.apart).await?;
+        }
+        Ok(journal)
+    }
+
+    /// Undoes [`Self::set_apart`].
+    pub async fn whole_event(
+        &self,
+        run: RunNo,
+        event: &Arc<Event>,
+        apart: Option<ValueRef>,
+    ) -> Result<Arc<Event>> {
+        let Some(ValueRef { seq, .. }) = apart else { return Ok(event.clone()) };
+        let entry = Box::pin(self.entry(run.into(), (VALUES, VALUES), seq)).await?;
+        let mut whole = Event::clone(event);
+        let (entry, value) =
+            entry.zip(whole.value_mut()).ok_or_else(|| Error::damaged("a value is missing"))?;
+        let text = str::from_utf8(&entry.data).map_err(Error::damaged)?;
+        *value = Json::of_text(text).map_err(Error::damaged)?;
+        Ok(whole.into())
     }
 
     /// A run's input, once it has been given it.
     pub async fn input(&self, run: RunNo) -> Result<Option<Value>> {
         let first = self.journal(run, 0, Seq::MAX, 1).await?.pop();
-        Ok(first.and_then(|(_, entry)| match &*entry.event {
-            Event::Start(input) => Some(input.value()),
-            _ => None,
-        }))
+        Ok(first.and_then(|(_, entry)| entry.event.input().map(Json::value)))
     }
 
     pub async fn snapshot(&self, run: RunNo, seq: Seq) -> Result<Option<Bytes>> {

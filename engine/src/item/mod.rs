@@ -44,7 +44,7 @@ use crate::json::{self, is_default};
 use crate::store::ItemRow;
 use crate::{Project, Result, Store};
 use changes::Changes;
-use history::History;
+use history::{History, ValueRef};
 use incoming::Incoming;
 use run::Ending;
 use tasks::Task;
@@ -135,6 +135,8 @@ pub(crate) struct Delivery {
     pub run: RunNo,
     pub at: Millis,
     pub event: Arc<Event>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub apart: Option<ValueRef>,
     /// A conversation and an earlier message there, whose content the event resolves to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub claim: Option<(usize, Claim)>,
@@ -327,12 +329,13 @@ impl Item {
         true
     }
 
-    fn delivery(&mut self, run: RunNo, event: Event) -> Delivery {
+    fn delivery(&mut self, run: RunNo, mut event: Event) -> Delivery {
         let (id, at, cause) = (self.next_seq(), self.now, self.state.cause);
         Delivery {
             id,
             run,
             at,
+            apart: self.history.set_apart(id, run, &mut event),
             event: event.into(),
             claim: None,
             same_turn: false,

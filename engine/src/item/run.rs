@@ -173,6 +173,7 @@ impl Item {
                         at: self.now,
                         cursor: 0,
                         event,
+                        apart: None,
                         answers: vec![],
                         digest: Digest::default(),
                     },
@@ -180,14 +181,6 @@ impl Item {
                 Err(Failure::new("invalid_input", why))
             }
         }
-    }
-
-    /// The input of a run that has not been given it yet.
-    pub fn queued_input(&self, run: RunNo) -> Option<Value> {
-        self.state.inbox.iter().find_map(|delivery| match &*delivery.event {
-            Event::Start(input) if delivery.run == run => Some(input.value()),
-            _ => None,
-        })
     }
 
     pub(super) fn add_to_journal(&mut self, number: RunNo, entry: &JournalEntry) {

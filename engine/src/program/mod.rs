@@ -195,8 +195,10 @@ impl Job {
             0 => Replayed::All(Box::pin(self.replay(&mut program, 0)).await?),
             after => Replayed::SinceSnapshot(Box::pin(self.replay(&mut program, after)).await?),
         };
+        let Delivery { run, ref event, apart, .. } = self.delivery;
+        let event = self.history().whole_event(run, event, apart).await?;
         let delivery = js::Delivery {
-            event: &self.delivery.event,
+            event: &event,
             at: self.delivery.at,
             scope: &self.scope,
             answers: &[],
@@ -213,6 +215,7 @@ impl Job {
             at: self.delivery.at,
             cursor: self.cursor,
             event,
+            apart: self.delivery.apart,
             answers,
             digest: digest(&step),
         };

@@ -18,6 +18,7 @@ CREATE INDEX items_listed ON items (closed, id) WHERE closed IS NOT NULL;
 CREATE INDEX items_due ON items (due_at) WHERE due_at IS NOT NULL;
 
 -- An item's history. Stream 0 is its timeline, n is run n's journal, and -n is its snapshot.
+-- In a journal's stream, topic 1 holds the values that are too large for their events.
 CREATE TABLE entries (
   item   INTEGER NOT NULL,
   stream INTEGER NOT NULL,

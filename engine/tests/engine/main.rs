@@ -10,4 +10,5 @@ mod resuming;
 mod runner;
 mod store;
 mod support;
+mod values;
 mod waiting;

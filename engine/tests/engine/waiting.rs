@@ -252,29 +252,6 @@ async fn what_is_too_large_is_refused() {
 }
 
 #[tokio::test]
-async fn any_value_passes_unchanged_through_a_call_a_restart_and_a_replay() {
-    let source = "const echoed = await tools.echo(getInput()); await ask('?'); return echoed";
-    let files = [
-        ("tools/main.js", source),
-        ("tools/main.yaml", "inputs: { EndUserConvo: conversation, data: json }\nuses: [echo]"),
-        ("tools/echo.js", "return getInput().data"),
-    ];
-    let value = json!({
-        // serde_json reads these as 1 if any dependency turns on `raw_value` or `arbitrary_precision`.
-        "marked": { "$serde_json::private::RawValue": "1" },
-        "numbered": { "$serde_json::private::Number": "1" },
-        "numbers": [0.000005, 0.1, -7, 9_007_199_254_740_991u64, 1e300],
-        "text": "\"\\\n\u{0}é😀",
-        "deep": (0..98).fold(json!(1), |inner, _| json!([inner])),
-    });
-    let options = Options { resume: Resume::Replay, ..Options::default() };
-    let mut world = World::with(&files, options).await;
-    world.start_with(json!({ "data": value })).await;
-    world.restart().await;
-    assert_eq!(*world.reply("x").await.output(), value);
-}
-
-#[tokio::test]
 async fn a_long_transcript_behaves_as_a_plain_array_of_its_own() {
     let source = r#"
         for (let n = 0; n < 40; n++) await ask(`q${n}`);
