@@ -101,6 +101,9 @@ async fn resume(engine: &Engine, outside: &Outside) {
     submit(json!({ "n": 2 })).await.unwrap();
     assert_eq!(output("form").await, json!({ "n": 2 }));
 
+    say("large", " letters").await;
+    assert_eq!(output("large").await, "10000 letters");
+
     let held = run_of(engine, "held").await;
     assert_eq!(held.status, Status::Held);
     engine.retry(&held.id, false).await.unwrap();

@@ -98,6 +98,8 @@ pub fn this_versions_store() {
         "await new Promise((wake) => setTimeout(wake, 864e5)); return new Date()",
     );
     maker.chat("form", Replay, FORM);
+    maker.chat("large", Replay, "return (await ask('Story?')).length + (await ask('End?'))");
+    maker.reply("large", Replay, Reply::text("word ".repeat(2000)));
     let charge = "return await tools.charge({ amount: 42 })";
     maker.start("calling", Replay, CHAT, charge, Start { wait: at_once, ..Start::tool("main") });
     maker.start("step", Replay, STEPS, "", Start::steps());
