@@ -60,6 +60,7 @@ pub(crate) struct Job {
     claimed: Option<Seq>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "nearly every one is a step")]
 pub(crate) enum Executed {
     Stepped {
         /// Absent if the script never started.
