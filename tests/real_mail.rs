@@ -199,7 +199,8 @@ async fn an_answer_counts_even_if_a_teammate_opened_it_first() {
     let first = mail.read(2).await;
     mail.answer(first.iter().find(|mail| mail.text.contains("urgent")).unwrap(), "No").await;
     let second = mail.read(1).await;
-    assert!(server.stop());
+    server.ask_to_stop();
+    assert!(server.stops_cleanly());
 
     mail.answer(&second[0], "Friday").await;
     mail.open("IMAP_URL", 1).await;

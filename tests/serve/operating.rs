@@ -3,6 +3,8 @@ use std::time::Duration;
 use rand::prelude::*;
 use reqwest::Method;
 use serde_json::{Value, json};
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpListener;
 
 use crate::server::*;
 
@@ -82,15 +84,26 @@ async fn the_scheduler_takes_up_timers_after_a_restart_and_then_closes_and_erase
 
 #[tokio::test]
 async fn a_clean_stop_finishes_the_turn_in_hand_and_ends_streams() {
-    let mut server = Server::with(&[(
-        "tools/work.js",
-        "let n = 0; for (let i = 0; i < 2e7; i++) n = (n + `${i % 9}`.length) % 7; return 1",
-    )]);
+    let service = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let mut server = Server::with(&[
+        ("tools/work.js", "return `got ${await tools.lookup()}`"),
+        ("tools/work.yaml", "uses: [lookup]"),
+        (
+            "tools/lookup.yaml",
+            &format!("http: {{ url: 'http://{}' }}", service.local_addr().unwrap()),
+        ),
+    ]);
     server.post("/v1/items?wait=0", json!({ "id": "t", "tool": "work" })).await.json();
     let stream = server.request(Method::GET, "/v1/items/t/events").send().await.unwrap();
-    assert!(server.stop());
+    let (mut call, _) = service.accept().await.unwrap();
+    call.readable().await.unwrap();
+
+    server.ask_to_stop();
     stream.text().await.unwrap();
-    assert_eq!(server.folder.json(&["list"])[0]["status"], "completed");
+    // The turn can end only now, when the server is known to be stopping.
+    call.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nit").await.unwrap();
+    assert!(server.stops_cleanly());
+    assert_eq!(server.folder.json(&["list"])[0]["output"], "got it");
 }
 
 #[tokio::test]

@@ -59,12 +59,14 @@ impl Server {
         self.process.wait().unwrap();
     }
 
-    /// Says whether it stopped cleanly.
-    pub fn stop(&mut self) -> bool {
+    pub fn ask_to_stop(&self) {
         Command::new("sh")
             .args(["-c", &format!("kill -TERM {}", self.process.id())])
             .status()
             .unwrap();
+    }
+
+    pub fn stops_cleanly(&mut self) -> bool {
         self.process.wait().unwrap().success()
     }
 
