@@ -4,7 +4,7 @@ use rand::prelude::*;
 use reqwest::Method;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 
 use crate::server::*;
 
@@ -100,6 +100,7 @@ async fn a_clean_stop_finishes_the_turn_in_hand_and_ends_streams() {
 
     server.ask_to_stop();
     stream.text().await.unwrap();
+    TcpStream::connect(server.url.trim_start_matches("http://")).await.unwrap_err();
     // The turn can end only now, when the server is known to be stopping.
     call.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nit").await.unwrap();
     assert!(server.stops_cleanly());
