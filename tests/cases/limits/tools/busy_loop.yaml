@@ -1,0 +1,1 @@
+limits: { cpu: 100ms }
