@@ -149,21 +149,9 @@ pub async fn wide() {
                 by_library(&job, &folder).await,
                 by_http(&job, &folder).await,
                 by_command(&job, &folder).await,
+                by_test(&job, &folder).await,
             ];
-            // A test replays the whole journal at each pause, so its time grows with the square of the pauses or worse.
-            let test = if job.replies <= 500 {
-                format!("{:10.1?}", by_test(&job, &folder).await)
-            } else {
-                String::new()
-            };
-            report(
-                &job.what,
-                times
-                    .iter()
-                    .map(|took| format!("{:>10}", format!("{took:.1?}")))
-                    .collect::<String>()
-                    + &format!("{:>10}", test.trim()),
-            );
+            report(&job.what, times.map(|took| format!("{:>10}", format!("{took:.1?}"))).concat());
         }
     }
 }

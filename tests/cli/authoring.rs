@@ -70,6 +70,28 @@ fn watch_runs_again_after_an_edit() {
 }
 
 #[test]
+fn watch_runs_again_once_a_broken_import_is_mended() {
+    let folder = Folder::with(&[
+        ("holdline.yaml", "imports: [{ from: library, tools: [two] }]"),
+        ("library/holdline.yaml", "exports: [two]"),
+        ("library/tools/two.js", "return 2"),
+        ("library/tools/two.yaml", "inputs: ["),
+        ("tools/a.js", "return await tools.two()"),
+        ("tools/a.yaml", "uses: [two]"),
+        ("tools/a.test.yaml", "- { name: two, output: 2 }"),
+    ]);
+    let mut child = folder.command(&["test", "--watch"]).spawn().unwrap();
+    let mut errors = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(errors.any(|line| line.contains("two.yaml")));
+    assert!(errors.any(|line| line.contains("Watching")));
+    folder.write("library/tools/two.yaml", "description: Two");
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert!(lines.any(|line| line == "1 passed, 0 failed"));
+    child.kill().unwrap();
+    child.wait().unwrap();
+}
+
+#[test]
 fn a_run_shown_as_a_test_passes_though_its_computing_took_time() {
     let script = format!("for (let i = 0; i < 5e6; i++); {SURVEY}");
     let folder = Folder::with(&[("tools/survey.js", &script)]);
