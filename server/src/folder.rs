@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use holdline_engine::{Problems, Project, Sources, Watch};
 
 use crate::blocking::blocking;
-use crate::builder::FolderLock;
+use crate::builder::{FolderLock, lease};
 use crate::{App, StartError};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
@@ -29,7 +29,7 @@ async fn deploy(app: &App) -> Result<Project, StartError> {
             .is_none_or(|current| current.revision() != project.revision());
         if is_new {
             project.check_scripts().await?.or(())?;
-            app.engine.deploy(&project).await?;
+            lease::hold(app.engine.store(), app.engine.deploy(&project)).await??;
             tracing::info!(revision = %project.revision(), "deployed");
         }
         Ok(project)

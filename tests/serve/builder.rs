@@ -17,6 +17,14 @@ impl Server {
         self.post(&format!("/v1/tools/{name}/runs"), json!({})).await.json()["run"]["output"].take()
     }
 
+    /// Stopped, so that its store can be set up first.
+    fn with_no_folder() -> Self {
+        let mut server = Self::with(&[]);
+        server.kill();
+        std::fs::remove_dir_all(server.folder.path("tools")).unwrap();
+        server
+    }
+
     fn file(&self, name: &str) -> String {
         std::fs::read_to_string(self.folder.path(name)).unwrap()
     }
@@ -198,9 +206,7 @@ async fn a_save_that_a_crash_cut_short_is_finished_before_the_folder_is_deployed
 
 #[tokio::test]
 async fn a_node_with_no_folder_edits_and_tests_what_was_deployed_to_the_store() {
-    let mut server = Server::with(&[]);
-    server.kill();
-    std::fs::remove_dir_all(server.folder.path("tools")).unwrap();
+    let mut server = Server::with_no_folder();
     let author = Folder::with(&[
         ("app/holdline.yaml", "imports: [{ from: ../library, tools: [seven] }]"),
         ("app/tools/a.js", "return await tools.seven()"),
@@ -268,9 +274,7 @@ async fn what_a_save_or_a_delete_replaced_can_be_put_back() {
 
 #[tokio::test]
 async fn an_edit_in_the_store_can_be_put_back_after_a_deploy_replaced_it() {
-    let mut server = Server::with(&[]);
-    server.kill();
-    std::fs::remove_dir_all(server.folder.path("tools")).unwrap();
+    let mut server = Server::with_no_folder();
     let author = Folder::with(&[
         ("holdline.yaml", "steps: [{ name: only, tool: a }]"),
         ("tools/a.js", "return 'deployed'"),
@@ -286,4 +290,30 @@ async fn an_edit_in_the_store_can_be_put_back_after_a_deploy_replaced_it() {
     let versions = server.get("/v1/tools/a/versions").await.json();
     server.save("a", versions["data"][0]["definition"].clone()).await.json();
     assert_eq!(server.output("a").await, "edited");
+}
+
+#[tokio::test]
+async fn edits_in_the_store_never_undo_the_deploy_of_another_nodes_folder() {
+    let (author, mut editor) = (Server::with(&[]), Server::with_no_folder());
+    let store = editor.folder.path(".holdline");
+    std::fs::remove_dir_all(&store).unwrap();
+    std::os::unix::fs::symlink(author.folder.path(".holdline"), store).unwrap();
+    editor.start_again();
+
+    let edits = async {
+        for n in 0.. {
+            editor.save("busy", json!({ "code": format!("return {n}") })).await;
+        }
+    };
+    let deploys = async {
+        let exists = |tool: &Answer| tool.status == 200;
+        editor.eventually("/v1/tools/busy", exists).await;
+        author.folder.write("tools/written.js", "return 1");
+        editor.eventually("/v1/tools/written", exists).await;
+        editor.eventually("/v1/tools/busy", exists).await;
+        assert_eq!(author.save("saved", json!({ "code": "return 1" })).await.status, 201);
+        editor.eventually("/v1/tools/busy", exists).await;
+        editor.eventually("/v1/tools/saved", exists).await;
+    };
+    tokio::select!(() = edits => {}, () = deploys => {});
 }

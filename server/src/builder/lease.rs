@@ -1,4 +1,4 @@
-//! Sole use of the files that a store keeps, among all its nodes.
+//! The sole right to change a store's current revision, among all its nodes.
 
 use std::time::Duration;
 

@@ -5,7 +5,7 @@
 
 mod checks;
 mod disk;
-mod lease;
+pub mod lease;
 pub mod versions;
 
 use axum::http::StatusCode;
@@ -140,7 +140,11 @@ async fn apply(
             .ok_or_else(|| stale(name))?;
     }
     versions::keep(app, name, &new).await?;
-    publish(&app.engine, &project, &after).await?;
+    match folder {
+        Some(_) => deploy(&app.engine, &project, &after).await?,
+        // The whole edit is under the lease already.
+        None => publish(&app.engine, &project, &after).await?,
+    }
     *app.faults.lock().expect("never held over a panic") = None;
     tracing::info!(revision = %project.revision(), tool = name, "deployed an edit");
     Ok(Saved { tool: new, is_new: !old.exists() })
